@@ -1,0 +1,1 @@
+"""Estimate valence and arousal from video."""

@@ -1,0 +1,69 @@
+"""The base of everything a config names by `_target_`: corpora, extractors, regressors, fusion."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic_core import to_jsonable_python
+
+from omg.errors import OmgError
+
+Spec = dict[str, Any]
+UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+# Lets `targets=arousal` stand for `targets=[arousal]`.
+OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+
+C = TypeVar("C", bound="Component")
+M = TypeVar("M", bound=BaseModel)
+
+
+class Component(BaseModel):
+    """A class whose fields are its settings, checked when it is built."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    def spec(self) -> Spec:
+        """Primitives from which `build` makes an equal component."""
+        settings = {
+            name: value.spec() if isinstance(value, Component) else to_jsonable_python(value)
+            for name, value in self
+        }
+        return {"_target_": f"{type(self).__module__}.{type(self).__qualname__}", **settings}
+
+
+def build(kind: type[C], spec: Spec, key: str, *, trusted: bool = True) -> C:
+    """Make the component that `spec` describes; `key` is its place in the config.
+
+    Hydra's `instantiate` would call any function and resolve `${...}` once more, which is
+    wrong for file names and unsafe for the spec of a stored model.
+    """
+    settings = dict(spec)
+    name = str(settings.pop("_target_", ""))
+    if not trusted and not name.startswith("omg."):
+        raise OmgError(f"this model runs {name}, which is not part of omg; add trust=true to allow")
+    try:
+        cls = resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise OmgError(f"cannot import '{name}' ({error}); check {key}._target_") from error
+    if not (isinstance(cls, type) and issubclass(cls, kind)):
+        raise OmgError(f"{name} is no {kind.__name__}; check {key}._target_")
+    for field, value in settings.items():
+        if isinstance(value, dict) and "_target_" in value:
+            settings[field] = build(Component, value, f"{key}.{field}", trusted=trusted)
+    return validate(cls, settings, f"{key}.")
+
+
+def validate(cls: type[M], settings: Mapping[str, Any], prefix: str = "") -> M:
+    """Check settings against their types, naming the override that is wrong."""
+    try:
+        return cls.model_validate(settings)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = prefix + ".".join(part for part in first["loc"] if isinstance(part, str))
+        if first["type"] == "missing":
+            raise OmgError(f"{key} is not set; add {key}=VALUE") from error
+        if first["type"] == "extra_forbidden":
+            raise OmgError(f"there is no setting {key}; --cfg job lists the settings") from error
+        raise OmgError(f"{key}={first['input']} is not valid: {first['msg']}") from error
