@@ -1,0 +1,40 @@
+"""The table of clips that every reader returns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from omg.component import Component
+
+SPLITS = ("train", "validation", "test")
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A media file, or the part of it between two times in seconds."""
+
+    path: Path | None  # None: the corpus lists the clip, but it was never downloaded
+    start: float | None = None
+    end: float | None = None
+    transcript: str | None = None
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Columns that share one index: the corpus's key, in the corpus's order."""
+
+    name: str
+    clips: pd.Series  # of Clip
+    split: "pd.Series[str]"
+    group: "pd.Series[str]"  # speaker or film
+    labels: pd.DataFrame  # a column per target, NaN where unlabelled
+    scales: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # ends, where known
+    synthetic: bool = False
+
+
+class CorpusReader(Component, ABC):
+    @abstractmethod
+    def read(self, targets: Sequence[str]) -> Corpus: ...

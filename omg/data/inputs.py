@@ -1,0 +1,38 @@
+"""The clips behind `omg predict input=...`."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from omg.data.corpus import Clip
+from omg.data.manifest import COLUMNS, read_clips
+from omg.data.table import SUFFIXES, read_table
+from omg.errors import OmgError
+
+MEDIA_SUFFIXES = {
+    *(".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"),
+    *(".mts", ".mxf", ".ogv", ".ts", ".webm", ".wmv"),
+    *(".aac", ".aif", ".aiff", ".flac", ".m4a", ".mp3", ".ogg", ".opus", ".wav", ".wma"),
+}
+
+
+def read_input(path: Path) -> pd.Series:
+    """Clips by id: a manifest's rows, a folder's media at any depth, or one file by its name."""
+    if not path.exists():
+        raise OmgError(f"there is no file or folder {path}; check input=")
+    if path.is_dir():
+        names = sorted(file.relative_to(path) for file in path.rglob("*") if not file.is_dir())
+        files = {name.as_posix(): path / name for name in names if _is_visible_media(name)}
+        if not files:
+            raise OmgError(f"{path} holds no video or sound files; check input=")
+    elif path.suffix.lower() in SUFFIXES:
+        return read_clips(read_table(path, COLUMNS))
+    else:
+        files = {path.name: path}
+    return pd.Series([Clip(file) for file in files.values()], pd.Index(list(files), name="id"))
+
+
+def _is_visible_media(name: Path) -> bool:
+    """Hidden files, such as the `._clip.mp4` that macOS leaves on other disks, hold no media."""
+    hidden = any(part.startswith(".") for part in name.parts)
+    return name.suffix.lower() in MEDIA_SUFFIXES and not hidden

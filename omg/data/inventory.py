@@ -1,0 +1,88 @@
+"""What a run was made on, so that only runs on the same data are fused."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+
+from omg.console import some
+from omg.data.corpus import Corpus
+from omg.data.keyed import read_keyed, table_key
+from omg.data.table import read_table, write_table
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """A corpus without its paths: it stays the same when the files move."""
+
+    name: str
+    synthetic: bool
+    split: "pd.Series[str]"
+    media: "pd.Series[str]"  # a checksum of each clip's content
+    labels: pd.DataFrame
+
+    @classmethod
+    def of(cls, corpus: Corpus, media: "pd.Series[str]") -> Self:
+        return cls(corpus.name, corpus.synthetic, corpus.split, media, corpus.labels)
+
+    @classmethod
+    def unlabelled(cls, name: str, keys: pd.Index, targets: Sequence[str]) -> Self:
+        """Test clips of which only the names are known."""
+        labels = pd.DataFrame(float("nan"), keys, list(targets))
+        return cls(name, False, pd.Series("test", keys), pd.Series("", keys), labels)
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}, synthetic clips" if self.synthetic else self.name
+
+    @property
+    def fingerprint(self) -> str:
+        """Of the clips and their splits, whatever the order of the rows."""
+        return _checksum(self._clips())
+
+    def label_fingerprint(self, target: str) -> str:
+        return _checksum(self.labels[target])
+
+    def differences(self, other: Self, targets: Sequence[str]) -> Iterator[str]:
+        """A phrase for each way in which two inventories disagree."""
+        mine, theirs = self.split.index, other.split.index
+        if mine.names != theirs.names:
+            yield f"one is keyed by {some(mine.names)} and the other by {some(theirs.names)}"
+            return
+        shared = mine.intersection(theirs)
+        keys = {
+            "are only in the first": mine.difference(theirs),
+            "are only in the second": theirs.difference(mine),
+            "are in different splits": _unequal(self.split, other.split, shared),
+            "have different media": _unequal(self.media, other.media, shared),
+        }
+        for target in targets:
+            changed = _unequal(self.labels[target], other.labels[target], shared)
+            keys[f"have different {target} labels"] = changed
+        yield from (f"{len(k)} clips {how} ({some(k, 2)})" for how, k in keys.items() if len(k))
+
+    def write(self, folder: Path) -> None:
+        write_table(self._clips(), folder / "clips.csv")
+        write_table(self.labels, folder / "labels.csv")
+
+    @classmethod
+    def read(cls, folder: Path, targets: Sequence[str], name: str, *, synthetic: bool) -> Self:
+        table = read_table(folder / "clips.csv", ["split", "media"])
+        split, media = (table.text(c).set_axis(table_key(table)) for c in ("split", "media"))
+        return cls(name, synthetic, split, media, read_keyed(folder / "labels.csv", targets))
+
+    def _clips(self) -> pd.DataFrame:
+        return pd.DataFrame({"split": self.split, "media": self.media})
+
+
+def _unequal(first: pd.Series, second: pd.Series, keys: pd.Index) -> pd.Index:
+    a, b = first.loc[keys], second.loc[keys]
+    return keys[(a != b) & (a.notna() | b.notna())]
+
+
+def _checksum(values: pd.DataFrame | pd.Series) -> str:
+    text = values.sort_index().to_csv(header=False, lineterminator="\n")
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -1,0 +1,174 @@
+"""The one reader and writer of users' tables: manifests, labels and predictions."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from zipfile import BadZipFile
+
+import pandas as pd
+
+from omg.atomic import replacing
+from omg.console import some
+from omg.errors import OmgError
+
+SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
+DELIMITERS = ",;\t|"
+HEADER_SEARCH_ROWS = 30
+BLANKS = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?")
+THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
+# What a spreadsheet would run. A mere leading dash, as in many video ids, calls nothing.
+FORMULA = re.compile(r"'*([=@]|[+-].*[(|!])", re.DOTALL)
+
+Row = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells as text, indexed by their row number in the file, so that errors can point at them."""
+
+    path: Path
+    cells: pd.DataFrame
+    delimiter: str
+
+    def __contains__(self, column: str) -> bool:
+        return _plain(column) in self.cells.columns
+
+    def error(self, row: object, problem: str) -> OmgError:
+        return OmgError(f"{self.path}, row {row}: {problem}")
+
+    def text(self, column: str, *, required: bool = False) -> "pd.Series[str]":
+        count = list(self.cells.columns).count(_plain(column))
+        if count == 0:
+            raise OmgError(
+                f"{self.path} has no column '{column}' (it has {some(self.cells.columns, 12)}); "
+                "add or rename that column"
+            )
+        if count > 1:
+            raise OmgError(f"{self.path} has {count} columns named '{column}'; keep one")
+        cells = self.cells[_plain(column)]
+        if required and (cells == "").any():
+            raise self.error((cells == "").idxmax(), f"'{column}' is empty; fill it in")
+        return cells
+
+    def numbers(self, column: str, *, clock: bool = False) -> "pd.Series[float]":
+        """A column as floats, NaN where blank. With `clock`, `mm:ss` is read as seconds."""
+        cells = self.text(column).str.lower().str.replace("\N{MINUS SIGN}", "-")
+        commas = cells[cells.str.contains(",")]
+        may_group = self.delimiter != ";" or cells.str.contains(".", regex=False).any()
+        if may_group and len(commas) and all(map(THOUSANDS.fullmatch, commas)):
+            problem = f"the comma in {column} '{commas.iloc[0]}' may mark decimals or thousands"
+            raise self.error(commas.index[0], f"{problem}; write it with a decimal point")
+        values = [self._number(row, column, cell, clock) for row, cell in cells.items()]
+        return pd.Series(values, index=cells.index, dtype=float)
+
+    def _number(self, row: object, column: str, cell: str, clock: bool) -> float:
+        if cell in BLANKS:
+            return math.nan
+        if NUMBER.fullmatch(cell) and math.isfinite(value := float(cell.replace(",", "."))):
+            return value
+        if clock and (time := CLOCK.fullmatch(cell.replace(",", "."))):
+            return int(time[1] or 0) * 3600 + int(time[2]) * 60 + float(time[3])
+        raise self.error(row, f"{column} '{cell}' is not a number; correct it or leave it empty")
+
+    def values(self, columns: Sequence[str], key: pd.Index) -> pd.DataFrame:
+        """Numeric columns under the spelling asked for, indexed by `key`."""
+        return pd.DataFrame({name: self.numbers(name).to_numpy() for name in columns}, index=key)
+
+    def key(self, *columns: str) -> pd.Index:
+        """The unique names of the rows. A single column is called `id`, whatever its header."""
+        parts = pd.DataFrame({name: self.text(name, required=True) for name in columns})
+        if (repeated := parts.duplicated()).any():
+            again = parts[repeated].iloc[0]
+            problem = f"'{'/'.join(again)}' is also in row {(parts == again).all(axis=1).idxmax()}"
+            raise self.error(again.name, f"{problem}; remove one, or give each row its own id")
+        names = list(columns) if len(columns) > 1 else ["id"]
+        return parts.set_axis(names, axis=1).set_index(names).index
+
+
+def read_table(path: Path, expected: Collection[str]) -> Table:
+    """Read CSV, TSV or xlsx. The header is the early row that names the most `expected` columns."""
+    if not path.is_file():
+        raise OmgError(f"there is no file {path}; check the path")
+    is_excel = path.suffix.lower() == ".xlsx"
+    try:
+        delimiter, rows = ("", _sheet_rows(path)) if is_excel else _text_rows(path, expected)
+    except UnicodeDecodeError as error:
+        raise OmgError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8' or xlsx") from error
+    except (csv.Error, BadZipFile) as error:
+        raise OmgError(f"{path} cannot be read as a table ({error}); save it again") from error
+
+    top = max(rows[:HEADER_SEARCH_ROWS], key=lambda row: _fit(row, expected), default=(0, []))
+    header = [_plain(cell) for cell in top[1]]
+    body = {
+        number: [_unescape(cell) for cell in cells] + [""] * (len(header) - len(cells))
+        for number, cells in rows
+        if number > top[0] and [_plain(cell) for cell in cells] != header
+    }
+    if not body:
+        raise OmgError(f"{path} has no rows under a header; add them")
+    cells = pd.DataFrame([row[: len(header)] for row in body.values()], list(body), header)
+    table = Table(path, cells, delimiter)
+    for number, row in body.items():
+        if any(row[len(header) :]):
+            problem = f"{len(row)} cells under {len(header)} column names"
+            raise table.error(number, f"{problem}; put quotes round cells that hold '{delimiter}'")
+    return table
+
+
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    """Write CSV with the index first, floats in full, and text that spreadsheets keep as text."""
+    cells = frame.reset_index().map(_escape).rename(columns=_escape)
+    with replacing(path) as scratch:
+        cells.to_csv(scratch, index=False, lineterminator="\n")
+
+
+def _sheet_rows(path: Path) -> list[Row]:
+    sheet = pd.read_excel(path, header=None, dtype=str, na_filter=False, engine="openpyxl")
+    return list(_filled(sheet.to_numpy().tolist()))
+
+
+def _text_rows(path: Path, expected: Collection[str]) -> tuple[str, list[Row]]:
+    text = path.read_text(encoding="utf-8-sig")
+
+    def rows(delimiter: str, *, strict: bool = False) -> Iterator[Row]:
+        lines = io.StringIO(text)
+        return _filled(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict))
+
+    def fit(delimiter: str) -> tuple[int, int]:
+        top = islice(rows(delimiter), HEADER_SEARCH_ROWS)
+        return max((_fit(row, expected) for row in top), default=(0, 0))
+
+    delimiter = max(DELIMITERS, key=fit)
+    # Strict, or an unclosed quote would swallow the rest of the file.
+    return delimiter, list(rows(delimiter, strict=True))
+
+
+def _filled(rows: Iterable[list[str]]) -> Iterator[Row]:
+    for number, row in enumerate(rows, start=1):
+        if any(cells := [cell.strip() for cell in row]):
+            yield number, cells
+
+
+def _fit(row: Row, expected: Collection[str]) -> tuple[int, int]:
+    """How much a row looks like the header: its expected names, or failing those its width."""
+    names = len({_plain(cell) for cell in row[1]} & {_plain(name) for name in expected})
+    return names, 0 if names else len(row[1])
+
+
+def _plain(name: str) -> str:
+    return _unescape(name).strip().casefold()
+
+
+def _escape(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+
+
+def _unescape(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
