@@ -1,0 +1,1 @@
+"""Decoding and face tracks. The only importer of PyAV."""

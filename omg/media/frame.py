@@ -1,0 +1,62 @@
+"""Decoded pictures and their place in time."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from av import VideoFrame
+from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]  # (height, width, 3), RGB
+Instants = NDArray[np.float64]  # ascending, in seconds
+
+# Matroska and FLV round timestamps to the millisecond.
+TIME_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """When a clip's frames begin, known before any is decoded."""
+
+    first: float
+    last: float
+    count: int
+
+    @property
+    def duration(self) -> float:
+        """Seconds on screen, with the last frame lasting as long as the others."""
+        return (self.last - self.first) * self.count / max(self.count - 1, 1)
+
+
+@dataclass(eq=False)
+class Frame:
+    """A picture that is converted to RGB only when asked for, and only at the size asked for."""
+
+    raw: VideoFrame
+    pixel_aspect: float
+    scalers: dict[tuple[int, int], VideoReformatter]  # shared by a clip: setting one up is slow
+    time: float
+    # It stands for the instants in [since, until); a clip's first and last frames reach outward.
+    since: float = -np.inf
+    until: float = np.inf
+    memo: dict[Hashable, Any] = field(default_factory=dict)  # work that extractors share
+
+    def shown_at(self, instants: Instants) -> int:
+        """At how many of the instants this frame is on screen."""
+        edges = np.searchsorted(instants, np.array([self.since, self.until]) - TIME_TOLERANCE)
+        return int(edges[1] - edges[0])
+
+    def pixels(self, size: tuple[int, int] | None = None) -> Pixels:
+        """The upright picture at `size` (width, height), or else as a player would show it."""
+        turns = round(self.raw.rotation / 90) % 4
+        if size is None:
+            width, height = round(self.raw.width * self.pixel_aspect), self.raw.height
+        else:
+            width, height = size[::-1] if turns % 2 else size
+        scaler = self.scalers.setdefault((width, height), VideoReformatter())
+        scaled = scaler.reformat(
+            self.raw, width, height, "rgb24", interpolation="BICUBIC", threads=1
+        )
+        return np.rot90(np.asarray(scaled.to_ndarray(), np.uint8), turns)

@@ -1,0 +1,73 @@
+"""Following each person through a clip."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from scipy.optimize import linear_sum_assignment
+
+from omg.media.faces import Boxes, FaceDetector, areas, crop, overlaps, square
+
+MOST_FACES = 4  # the largest in each frame
+SEARCH_EVERY = 1.0  # seconds, to notice newcomers
+SEARCH_EVERY_WHEN_EMPTY = 0.2
+SETTLED = 0.75  # overlap with the previous box below which one step of following is not enough
+COLOUR_LEVELS = 6
+# A face is a known person's if likeness + PLACE_WEIGHT * overlap reaches SAME_PERSON.
+PLACE_WEIGHT = 0.2
+SAME_PERSON = 0.88
+
+
+class FaceTracker:
+    """Numbers the faces of successive frames by person, from their place and their colours."""
+
+    def __init__(self, detector: FaceDetector, min_face: float) -> None:
+        self.detector = detector
+        self.min_face = min_face
+        self._visible: Boxes = np.zeros((0, 4), np.float32)
+        self._searched = -math.inf
+        # A row per person, as last seen.
+        self._places: Boxes = np.zeros((0, 4), np.float32)
+        self._looks = np.zeros((0, COLOUR_LEVELS**3))
+
+    def update(self, image: Image.Image, time: float) -> dict[int, NDArray[np.float32]]:
+        """The box of each person in this frame."""
+        boxes = self._locate(image, time)
+        self._visible = boxes = boxes[np.argsort(-areas(boxes))[:MOST_FACES]]
+        return dict(zip(self._identify(image, boxes), boxes, strict=True))
+
+    def _locate(self, image: Image.Image, time: float) -> Boxes:
+        boxes = self.detector.follow(image, self._visible)
+        if len(boxes) and overlaps(boxes, self._visible).max(axis=1).min() < SETTLED:
+            boxes = self.detector.follow(image, boxes)
+        wait = SEARCH_EVERY if len(boxes) else SEARCH_EVERY_WHEN_EMPTY
+        if len(boxes) < len(self._visible) or time - self._searched >= wait:
+            self._searched = time
+            found = self.detector.search(image, self.min_face)
+            # A search misses turned faces that following still holds.
+            unfound = overlaps(boxes, found).max(axis=1, initial=0) < 0.3
+            boxes = np.vstack([found, boxes[unfound]])
+        return boxes
+
+    def _identify(self, image: Image.Image, boxes: Boxes) -> list[int]:
+        if not len(boxes):
+            return []
+        looks = np.stack([_look(image, head) for head in square(boxes, grow=1.2)])
+        match = looks @ self._looks.T + PLACE_WEIGHT * overlaps(boxes, self._places)
+        # The extra columns stand for "someone new".
+        strangers = np.full((len(boxes), len(boxes)), SAME_PERSON)
+        _, people = linear_sum_assignment(np.hstack([match, strangers]), maximize=True)
+        new = people >= len(self._places)
+        people[new] = len(self._places) + np.arange(new.sum())
+        self._places = np.vstack([self._places, boxes[new]])
+        self._looks = np.vstack([self._looks, looks[new]])
+        self._places[people], self._looks[people] = boxes, looks
+        return [int(person) for person in people]
+
+
+def _look(image: Image.Image, head: NDArray[np.float32]) -> NDArray[np.float64]:
+    """The root of a colour histogram, so that a dot product is Bhattacharyya's coefficient."""
+    levels = crop(image, head, 32).reshape(-1, 3).astype(int) * COLOUR_LEVELS // 256
+    colours = levels @ COLOUR_LEVELS ** np.arange(3)
+    return np.sqrt(np.bincount(colours, minlength=COLOUR_LEVELS**3) / len(colours))
