@@ -1,0 +1,1 @@
+"""Combining members' predictions: arrays in, arrays out."""

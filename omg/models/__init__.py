@@ -1,0 +1,1 @@
+"""Regressors: Lightning networks and scikit-learn pipelines behind one interface."""

@@ -1,0 +1,69 @@
+"""The LightningModule that every network regressor trains."""
+
+from collections.abc import Callable, Iterable
+
+import torch
+from pytorch_lightning import LightningModule
+from pytorch_lightning.utilities.types import OptimizerLRScheduler
+from torch import Tensor, nn
+
+from omg.evaluation.metrics import ccc
+from omg.models.regressor import Task
+
+Optimizers = Callable[[Iterable[nn.Parameter]], OptimizerLRScheduler]
+
+
+class Head(LightningModule):
+    """Layers between scaled features and the rating scale. Its state dict is the whole model."""
+
+    shift: Tensor
+    spread: Tensor
+    scale: Tensor
+    squash: Tensor
+
+    def __init__(self, layers: nn.Module, width: int, optimizers: Optimizers) -> None:
+        super().__init__()
+        self.layers = layers
+        self._optimizers = optimizers
+        self._unit = 1.0
+        self._validated: list[Tensor] = []
+        self.register_buffer("shift", torch.zeros(width))
+        self.register_buffer("spread", torch.ones(width))
+        self.register_buffer("scale", torch.tensor([-1.0, 1.0]))
+        self.register_buffer("squash", torch.tensor(False))
+
+    def adapt(self, task: Task, *, standardize: bool, squash: bool) -> None:
+        """Take the inputs' and the output's ranges from the training rows."""
+        if standardize:
+            inputs = torch.from_numpy(task.train.inputs).flatten(end_dim=-2)
+            deviation, self.shift = torch.std_mean(inputs, dim=0, correction=0)
+            # The floor keeps a unit that is all but dead in training from exploding on new clips.
+            self.spread = deviation.clamp_min(1e-6 + 0.01 * deviation.median())
+        self.scale = torch.tensor(task.scale, dtype=torch.float32)
+        self.squash = torch.tensor(squash)
+        self._unit = task.unit
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        output: Tensor = self.layers((inputs - self.shift) / self.spread)[:, 0]
+        share = torch.where(self.squash, output.sigmoid(), (output + 1) / 2)
+        return torch.lerp(self.scale[0], self.scale[1], share)
+
+    def training_step(self, batch: list[Tensor]) -> Tensor:
+        inputs, labels = batch
+        loss = nn.functional.mse_loss(self(inputs), labels)
+        self.log("train_mse", loss, on_step=False, on_epoch=True, batch_size=len(labels))
+        return loss / self._unit**2
+
+    def validation_step(self, batch: list[Tensor]) -> None:
+        inputs, labels = batch
+        self._validated.append(torch.stack([labels, self(inputs)]))
+
+    def on_validation_epoch_end(self) -> None:
+        # CCC is not an average over clips, so it cannot be averaged over batches.
+        labels, predicted = torch.cat(self._validated, dim=1).cpu()
+        self._validated.clear()
+        self.log("validation_ccc", ccc(labels, predicted))
+        self.log("validation_mse", nn.functional.mse_loss(predicted, labels))
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        return self._optimizers(self.parameters())
