@@ -1,0 +1,3 @@
+from omg.cli import main
+
+main()

@@ -1,0 +1,3 @@
+backbone: null # a timm name that replaces the network of every image model
+frames_per_second: 2 # for pooled image features; null is every frame
+max_broken: 0.1 # the share of unreadable clips past which the job stops

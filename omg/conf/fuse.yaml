@@ -1,0 +1,11 @@
+defaults:
+  - common
+  - _self_
+  - data: null # by default that of the runs
+  - fusion: smlr
+
+runs: null # ids; by default each model's best run on the data
+files: null # prediction tables, in place of runs
+output: null # a file for the fused test predictions
+modalities: null
+without: null

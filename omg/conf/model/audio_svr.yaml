@@ -1,0 +1,5 @@
+# @package _global_
+# The OMG paper's SVR-Audio.
+defaults:
+  - override /features: audio
+  - override /regressor: svr

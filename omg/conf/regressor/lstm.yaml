@@ -1,0 +1,12 @@
+_target_: omg.models.networks.Lstm
+depth: 3
+hidden: 512
+dropout: 0.5
+learning_rate: 5.0e-4 # Adam's
+decay: 0.95
+decay_every: 10
+batch_size: 64
+max_epochs: 200
+patience: 20
+standardize: true
+sigmoid_targets: [arousal]

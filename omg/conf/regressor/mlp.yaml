@@ -1,0 +1,9 @@
+_target_: omg.models.networks.Mlp
+hidden: 1024
+dropout: 0.25
+learning_rate: 1.0 # Adadelta's
+batch_size: 64
+max_epochs: 200
+patience: 20
+standardize: true
+sigmoid_targets: [arousal]

@@ -1,0 +1,2 @@
+_target_: omg.models.selection.ReliefF
+neighbors: 10

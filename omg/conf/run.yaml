@@ -1,0 +1,12 @@
+defaults:
+  - common
+  - extracting
+  - _self_
+  - data: demo
+  - fusion: smlr
+  - experiment: omg2018
+
+members: ??? # names of models
+member: {} # their own overrides, as in member.frame_lstm.regressor.max_epochs=50
+modalities: null # keep only these
+without: null # drop these

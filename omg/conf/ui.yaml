@@ -1,0 +1,5 @@
+defaults:
+  - command
+  - _self_
+
+port: 5000

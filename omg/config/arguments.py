@@ -1,0 +1,57 @@
+"""Overrides as people type them, rewritten into Hydra's grammar."""
+
+import os
+import re
+
+from hydra.core.override_parser.types import Quote, QuotedString
+
+# Hydra would reject or misread `café.mp4`, `clip (1).mp4`, `a=b.mp4` and the run id `1234e567`.
+TEXT_KEY = re.compile(
+    r"data\.(path|root|videos)|(member\.[^.]+\.)?(features\.weights|features\.network|backbone)"
+    r"|cache_dir|input|output|truth|predictions|run"
+)
+LIST_KEY = re.compile(r"runs|files|targets")
+OVERRIDE = re.compile(r"(\+{0,2})([\w./-]+)=(.*)", re.DOTALL)
+ITEM = re.compile(r"""\s*("[^"]*"|'[^']*'|[^,]+?)\s*(?:,|$)""")
+
+
+def rewrite(arguments: list[str]) -> list[str]:
+    """Quote paths and ids, and let `member.NAME...` add its key without a `+`."""
+    sweeping = "-m" in arguments or "--multirun" in arguments
+    rewritten = []
+    for argument in arguments:
+        if match := OVERRIDE.fullmatch(argument):
+            plus, key, value = match.groups()
+            plus = "++" if key.startswith("member.") else plus
+            if TEXT_KEY.fullmatch(key):
+                value = _texts(value, split=sweeping)
+            elif LIST_KEY.fullmatch(key):
+                value = _lists(value, sweeping=sweeping)
+            argument = f"{plus}{key}={value}"
+        rewritten.append(argument)
+    # argparse wants the overrides in one stretch, so `-m` between them would fail.
+    return sorted(rewritten, key=lambda argument: argument not in ("-m", "--multirun"))
+
+
+def _lists(value: str, *, sweeping: bool) -> str:
+    if value.startswith("[") and value.endswith("]"):
+        lists = re.split(r"\]\s*,\s*\[", value[1:-1]) if sweeping else [value[1:-1]]
+        return ",".join(f"[{_texts(items, split=True)}]" for items in lists)
+    if sweeping or value == "null":
+        return _texts(value, split=True)
+    return f"[{_texts(value, split=True)}]"
+
+
+def _texts(value: str, *, split: bool) -> str:
+    """Commas separate values, unless the whole is the name of a file."""
+    items = ITEM.findall(value) if split and not (value and os.path.exists(value)) else [value]
+    return ",".join(map(_text, items))
+
+
+def _text(value: str) -> str:
+    if value == "null":
+        return value
+    if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
+        value = value[1:-1]
+    literal = re.sub(r"(\\*)\$\{", r"\1\1\\${", value)  # not an interpolation
+    return QuotedString(literal, Quote.single).with_quotes()

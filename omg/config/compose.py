@@ -1,0 +1,84 @@
+"""From a composed Hydra config to plain values, with an experiment's members composed too."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any, cast
+
+from hydra import compose
+from omegaconf import DictConfig, OmegaConf, open_dict
+from platformdirs import user_cache_dir
+
+from omg.console import some
+from omg.errors import OmgError
+
+# What members take from their experiment. Only the first three may differ between them.
+OWN, SHARED = (
+    ("backbone", "frames_per_second", "seed"),
+    ("data", "targets", "device", "cache_dir", "max_broken"),
+)
+
+OmegaConf.register_new_resolver("user_cache", lambda: user_cache_dir("omg"), replace=True)
+OmegaConf.register_new_resolver("either", lambda first, second: first or second, replace=True)
+
+
+def resolve(config: DictConfig, hydra: Any) -> dict[str, Any]:
+    """`hydra` is the job's own Hydra config, which knows the overrides and the choices made."""
+    values = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
+    if missing := [key for key, value in _flatten(values) if value == "???"]:
+        raise OmgError(f"{missing[0]} is not set; add {' '.join(f'{k}=...' for k in missing)}")
+    if "features" in values:
+        values["name"] = values["name"] or _model_name(hydra)
+    if "members" in values:
+        names, tuned = values["members"], values.pop("member")
+        names = dict.fromkeys(names if isinstance(names, list) else [names])
+        if strangers := tuned.keys() - names.keys():
+            raise OmgError(f"{some(strangers)} is no member; the members are {some(names, 20)}")
+        values["members"] = [_member(name, tuned.get(name, {}), config, hydra) for name in names]
+    return values
+
+
+def _model_name(hydra: Any) -> str:
+    """The preset's name, unless the command swaps one of its halves."""
+    choices = hydra.runtime.choices
+    swapped = any(text.startswith(("features=", "regressor=")) for text in hydra.overrides.task)
+    return str(
+        choices.model
+        if choices.model and not swapped
+        else f"{choices.features}_{choices.regressor}"
+    )
+
+
+def _member(name: str, tuned: Any, experiment: DictConfig, hydra: Any) -> dict[str, Any]:
+    """Compose a member as `omg train` would: a model file overrides groups, so it cannot nest."""
+    if not isinstance(tuned, dict):
+        raise OmgError(f"member.{name} needs a key, as in member.{name}.regressor.max_epochs=5")
+    if shared := tuned.keys() & SHARED:
+        raise OmgError(f"all members share {some(shared)}; set it without member.{name}.")
+    # The command's own words come last and whole: in the tree, `regressor=mlp` and
+    # `regressor.hidden=64` overwrite each other.
+    overrides = {key: _literal(value) for key, value in _flatten(tuned)}
+    for text in hydra.overrides.task:
+        key, _, value = text.lstrip("+").partition("=")
+        if key.startswith(f"member.{name}."):
+            overrides[key.removeprefix(f"member.{name}.")] = value
+
+    words = [f"model={name}", *(f"{key}={value}" for key, value in overrides.items())]
+    config = compose("train", words, return_hydra_config=True)
+    with open_dict(config):
+        member_hydra = config.pop("hydra")
+        inherited = cast(dict[str, Any], OmegaConf.to_container(experiment))
+        for key in {*OWN, *SHARED} - overrides.keys():
+            config[key] = inherited[key]
+    return resolve(config, member_hydra)
+
+
+def _literal(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in tree.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value

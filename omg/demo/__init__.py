@@ -1,0 +1,1 @@
+"""A synthetic corpus whose pictures and sound depend on its labels."""

@@ -1,0 +1,84 @@
+"""Writing to a run."""
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, RunTag
+
+from omg.data.corpus import SPLITS
+from omg.data.inventory import Inventory
+from omg.data.table import write_table
+from omg.evaluation.metrics import score
+from omg.tracking import names
+
+FLUSH_EVERY = 5.0  # seconds: each write costs milliseconds, but curves should show while training
+
+
+class ActiveRun:
+    """Values go out in batches. Files put in `folder` become the artifacts when the run ends."""
+
+    def __init__(self, client: MlflowClient, run_id: str, model: str, folder: Path) -> None:
+        self.id, self.model, self.folder = run_id, model, folder
+        self._client = client
+        self._metrics: list[Metric] = []
+        self._params: list[Param] = []
+        self._tags: list[RunTag] = []
+        self._flushed = time.monotonic()
+
+    def tags(self, tags: Mapping[str, str]) -> None:
+        self._tags += [RunTag(key, value) for key, value in tags.items()]
+
+    def params(self, params: Mapping[str, Any]) -> None:
+        """Nested values get dotted names, as overrides have."""
+        for key, value in pd.json_normalize(dict(params)).to_dict("records")[0].items():
+            text = value if isinstance(value, str) else json.dumps(value)
+            self._params.append(Param(names.safe(str(key)), text))
+
+    def metrics(self, metrics: Mapping[str, float], step: int = 0) -> None:
+        now = int(time.time() * 1000)
+        self._metrics += [Metric(names.safe(k), float(v), now, step) for k, v in metrics.items()]
+        if time.monotonic() - self._flushed > FLUSH_EVERY:
+            self.flush()
+
+    def config(self, config: Mapping[str, Any]) -> None:
+        text = yaml.safe_dump(dict(config), sort_keys=False, allow_unicode=True)
+        (self.folder / "config.yaml").write_text(text, encoding="utf-8")
+        self.params(config)
+        self.flush()
+
+    def data(self, inventory: Inventory) -> None:
+        inventory.write(self.folder / "data")
+        self.tags({names.DATA: inventory.name, **data_tags(inventory)})
+        if inventory.synthetic:
+            self.tags({names.SYNTHETIC: "true", "mlflow.runName": f"{self.model} (synthetic data)"})
+
+    def predictions(self, predictions: pd.DataFrame, inventory: Inventory) -> None:
+        """Log each split's predictions, their coverage and, where there are labels, scores."""
+        split_of = inventory.split.loc[predictions.index]
+        for split in SPLITS:
+            if (part := predictions[split_of == split]).empty:
+                continue
+            write_table(part, self.folder / "predictions" / f"{split}.csv")
+            for target in part.columns:
+                scores = score(inventory.labels[target], part[target])
+                values = {"coverage": part[target].notna().mean()}
+                values |= asdict(scores) if scores else {}
+                self.metrics({names.metric(split, k, target): v for k, v in values.items()})
+
+    def flush(self) -> None:
+        self._client.log_batch(self.id, self._metrics, self._params, self._tags)
+        self._metrics, self._params, self._tags = [], [], []
+        self._flushed = time.monotonic()
+
+
+def data_tags(inventory: Inventory) -> dict[str, str]:
+    """The tags that all runs on this data carry."""
+    labels = {names.labels(t): inventory.label_fingerprint(t) for t in inventory.labels.columns}
+    return {names.FINGERPRINT: inventory.fingerprint, **labels}

@@ -1,0 +1,52 @@
+"""Reading a finished run."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+from mlflow import MlflowClient
+from mlflow.entities import Run
+
+from omg.data.inventory import Inventory
+from omg.data.keyed import read_keyed
+from omg.errors import OmgError
+from omg.tracking import names
+
+
+class FinishedRun:
+    def __init__(self, client: MlflowClient, run: Run, downloads: Path) -> None:
+        self._client, self._run, self._downloads = client, run, downloads
+        self.id: str = run.info.run_id
+        self.end_time: int = run.info.end_time
+        self.model: str = run.data.tags[names.MODEL]
+        self.modality: str | None = run.data.tags.get(names.MODALITY)
+        self.synthetic = names.SYNTHETIC in run.data.tags
+
+    def __str__(self) -> str:
+        return f"{self.model} (run {self.id})"
+
+    def validation_ccc(self, targets: Sequence[str]) -> float:
+        metrics = self._run.data.metrics
+        values = [metrics[names.metric("validation", "ccc", target)] for target in targets]
+        return float(sum(values) / len(values))
+
+    def inventory(self, targets: Sequence[str]) -> Inventory:
+        tags = self._run.data.tags
+        if absent := [target for target in targets if names.labels(target) not in tags]:
+            raise OmgError(f"{self} does not predict {absent[0]}; set targets=[...] to its own")
+        folder = self.folder("data")
+        return Inventory.read(folder, targets, tags[names.DATA], synthetic=self.synthetic)
+
+    def predictions(self, targets: Sequence[str]) -> pd.DataFrame:
+        """Of all splits together."""
+        files = sorted(self.folder("predictions").glob("*.csv"))
+        return pd.concat([read_keyed(file, targets) for file in files])
+
+    def folder(self, name: str) -> Path:
+        """A folder of artifacts on the local disk. Remote ones last while the store is open."""
+        if not self._client.list_artifacts(self.id, name):
+            raise OmgError(f"{self} has lost its {name}/ artifacts; restore them, or train again")
+        target = self._downloads / self.id
+        target.mkdir(exist_ok=True)
+        local = self._run.info.artifact_uri.startswith("file:")  # MLflow then copies nothing
+        return Path(self._client.download_artifacts(self.id, name, None if local else str(target)))

@@ -1,0 +1,1 @@
+"""A file per verb: the only place where the stages meet."""

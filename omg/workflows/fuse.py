@@ -1,0 +1,87 @@
+"""`omg fuse`: weigh members' predictions and log the result as a run."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from omg.component import build
+from omg.config.settings import FuseSettings
+from omg.data.inventory import Inventory
+from omg.data.keyed import check_output
+from omg.data.table import write_table
+from omg.errors import OmgError
+from omg.evaluation.tables import print_scores, print_weights
+from omg.fusion.blend import Blend
+from omg.fusion.method import Fusion
+from omg.predictors.model_file import write_model_file
+from omg.tracking import names
+from omg.tracking.store import Store, open_store
+from omg.workflows.members import Member, gather
+
+LEAST_ROWS = 3  # for a covariance that says anything
+
+
+def main(settings: FuseSettings) -> None:
+    method = build(Fusion, settings.fusion, "fusion")
+    if settings.runs and settings.files:
+        raise OmgError("runs= and files= are both set; give one of them")
+    if settings.output:
+        check_output(settings.output, settings.files or [], settings.targets)
+    with open_store(create=bool(settings.files)) as store:
+        members, data = gather(store, settings)
+        method.check_names([name for member in members for name in (member.name, member.model)])
+        kept = settings.ablate([member.modality for member in members])
+        members = [member for member in members if member.modality in kept]
+        fused = fuse(store, method, members, data, settings.model_dump(mode="json"))
+    if settings.output:
+        # Files hold the rows that their owner wants; runs hold every split.
+        splits = data.split.loc[fused.index]
+        last = "test" if (splits == "test").any() else "validation"
+        write_table(fused if settings.files else fused[splits == last], settings.output)
+        print(f"Wrote {settings.output}")
+
+
+def fuse(
+    store: Store,
+    method: Fusion,
+    members: Sequence[Member],
+    data: Inventory,
+    config: Mapping[str, Any],
+) -> pd.DataFrame:
+    """Log the fusion, print its tables and return its predictions."""
+    tables = {member.name: member.predictions for member in members}
+    models = {member.name: member.model for member in members}
+    rows = _weighing_rows(tables, data)
+    blend = Blend.fit(method, {name: table.loc[rows] for name, table in tables.items()}, models)
+    fused = blend.apply(tables)
+    weights = pd.DataFrame(blend.weights, index=pd.Index(list(tables), name="member"))
+    run_ids = {member.name: member.run_id for member in members}
+
+    with store.start("fuse", method.name) as run:
+        run.data(data)
+        run.config(config)
+        if tracked := {name: run_id for name, run_id in run_ids.items() if run_id}:
+            run.params({"member": tracked})
+            run.tags({names.MEMBERS: ",".join(tracked.values())})
+        for target, shares in blend.weights.items():
+            run.metrics({f"weight_{name}_{target}": share for name, share in shares.items()})
+        write_table(weights, run.folder / "weights.csv")
+        write_model_file(run.folder / "model", "fused", {"members": run_ids, **blend.to_data()})
+        run.predictions(fused, data)
+
+    print_weights(weights)
+    label = f"{method.name} (fused)" if method.name in tables else method.name
+    keys = fused.index
+    print_scores(data.title, data.split.loc[keys], data.labels.loc[keys], tables | {label: fused})
+    print(f"\nRun {run.id}")
+    return fused
+
+
+def _weighing_rows(tables: Mapping[str, pd.DataFrame], data: Inventory) -> pd.Index:
+    """The test clips, as in the paper, or else the validation clips. No label is read."""
+    predicted = pd.concat(tables, axis=1).dropna(how="all").index
+    for split in ("test", "validation"):
+        if len(rows := predicted[data.split.loc[predicted] == split]) >= LEAST_ROWS:
+            return rows
+    return predicted

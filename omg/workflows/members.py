@@ -1,0 +1,104 @@
+"""The members of a fusion, from runs or files, once they are known to fit together."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from omg.component import build
+from omg.config.settings import FuseSettings
+from omg.console import some
+from omg.data.corpus import CorpusReader
+from omg.data.inventory import Inventory
+from omg.data.keyed import read_keyed
+from omg.errors import OmgError
+from omg.features.cache import FeatureCache
+from omg.tracking.active import data_tags
+from omg.tracking.finished import FinishedRun
+from omg.tracking.store import Store
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str  # unique in the fusion
+    model: str  # shared by runs of one model
+    predictions: pd.DataFrame
+    run_id: str | None = None
+    modality: str | None = None
+
+
+def gather(store: Store, settings: FuseSettings) -> tuple[list[Member], Inventory]:
+    """The members that `omg fuse` was asked for, and the data that they predict."""
+    targets, data = settings.targets, None
+    if settings.data:
+        corpus = build(CorpusReader, settings.data, "data").read(targets)
+        data = Inventory.of(corpus, FeatureCache(settings.cache_dir).clip_keys(corpus.clips))
+    if settings.files:
+        return _from_files(settings.files, targets, data)
+    if settings.runs:
+        runs = [store.get(run_id) for run_id in settings.runs]
+        source = data.name if data else str(runs[0])
+        data = data or runs[0].inventory(targets)
+        return from_runs(runs, targets, data, source), data
+
+    latest = store.latest("train")
+    data = data or latest.inventory(targets)
+    # With no run on this data, the latest one is refused with how its data differs.
+    runs = store.best_per_model(data_tags(data), targets) or [latest]
+    return from_runs(runs, targets, data, data.name), data
+
+
+def from_runs(
+    runs: Sequence[FinishedRun], targets: Sequence[str], data: Inventory, source: str
+) -> list[Member]:
+    """`source` says where `data` comes from, for the refusal."""
+    for run in runs:
+        if differences := list(data.differences(run.inventory(targets), targets)):
+            raise OmgError(
+                f"{source} and {run} differ: {'; '.join(differences)}; "
+                "fuse only runs on the same clips, labels and split"
+            )
+    keys = data.split.index
+    return [
+        Member(name, run.model, run.predictions(targets).reindex(keys), run.id, run.modality)
+        for name, run in zip(_numbered([run.model for run in runs]), runs, strict=True)
+    ]
+
+
+def _from_files(
+    paths: Sequence[Path], targets: Sequence[str], data: Inventory | None
+) -> tuple[list[Member], Inventory]:
+    """Members named after their files. Without data, all rows are unlabelled test clips."""
+    tables = [read_keyed(path, targets) for path in paths]
+    keys = tables[0].index
+    for path, table in zip(paths, tables, strict=True):
+        if table.index.names != keys.names:
+            raise OmgError(f"{paths[0]} and {path} have different key columns; give both the same")
+        if len(odd := keys.symmetric_difference(table.index)):
+            raise OmgError(
+                f"{len(odd)} clips are in only one of {paths[0]} and {path} ({some(odd)}); "
+                "list the same clips in each, with empty cells where there is no prediction"
+            )
+    data = data or Inventory.unlabelled("prediction files", keys, targets)
+    known = data.split.index
+    if len(odd := keys[~keys.isin(known)] if keys.names == known.names else keys):
+        raise OmgError(
+            f"{data.name} lacks {len(odd)} clips of {paths[0]} ({some(odd)}); check data="
+        )
+    stems = [path.stem for path in paths]
+    members = [
+        Member(name, stem, table.loc[known[known.isin(keys)]])
+        for name, stem, table in zip(_numbered(stems), stems, tables, strict=True)
+    ]
+    return members, data
+
+
+def _numbered(names: Sequence[str]) -> list[str]:
+    """`svr, mlp, svr` becomes `svr-1, mlp, svr-2`."""
+    counts = Counter(names)
+    return [
+        f"{name}-{names[: position + 1].count(name)}" if counts[name] > 1 else name
+        for position, name in enumerate(names)
+    ]

@@ -1,0 +1,39 @@
+"""`omg run`: extract, train each member, fuse and report."""
+
+from omg.component import build
+from omg.config.settings import RunSettings
+from omg.console import note
+from omg.data.inventory import Inventory
+from omg.errors import OmgError
+from omg.features.cache import FeatureCache
+from omg.fusion.method import Fusion
+from omg.tracking.store import open_store
+from omg.workflows.extract import features_of, kept_members, read_corpus
+from omg.workflows.fuse import fuse
+from omg.workflows.members import from_runs
+from omg.workflows.train import model_of, train
+
+
+def main(settings: RunSettings) -> None:
+    # Everything that can be refused is refused before the long work starts.
+    method = build(Fusion, settings.fusion, "fusion")
+    method.check_names([member.name for member in settings.members])
+    models = [(member, model_of(member)) for member in kept_members(settings)]
+    corpus = read_corpus(settings)
+
+    with open_store() as store:
+        features = features_of(corpus, [model.extractor for _, model in models], settings)
+        obstacles = [model.obstacle(corpus, features) for _, model in models]
+        if all(obstacles):
+            raise OmgError(f"cannot train any member: {obstacles[0]}")
+        inventory = Inventory.of(corpus, FeatureCache(settings.cache_dir).clip_keys(corpus.clips))
+        runs = []
+        for (member, model), obstacle in zip(models, obstacles, strict=True):
+            if obstacle:
+                note(f"Note: going on without {member.name}: {obstacle}.")
+            else:
+                runs.append(store.get(train(store, member, model, corpus, inventory, features)[0]))
+
+        config = settings.model_dump(mode="json") | {"members": [run.model for run in runs]}
+        members = from_runs(runs, settings.targets, inventory, inventory.name)
+        fuse(store, method, members, inventory, config)

@@ -1,0 +1,31 @@
+"""`omg score`: a predictions file against labels."""
+
+from omg.config.settings import ScoreSettings
+from omg.console import note, some
+from omg.data.keyed import read_keyed
+from omg.errors import OmgError
+from omg.evaluation.metrics import score
+
+
+def main(settings: ScoreSettings) -> None:
+    truth = read_keyed(settings.truth, settings.targets)
+    predictions = read_keyed(settings.predictions, settings.targets)
+    if (
+        truth.index.names != predictions.index.names
+        or not truth.index.isin(predictions.index).any()
+    ):
+        raise OmgError(
+            f"{settings.truth} ({some(truth.index, 2)}) and {settings.predictions} "
+            f"({some(predictions.index, 2)}) share no clip; name the clips alike in both"
+        )
+    lines = []
+    for target in settings.targets:
+        labels, predicted = truth[target].dropna(), predictions[target].dropna()
+        if (scores := score(labels, predicted)) is None:
+            raise OmgError(f"no clip has both a label and a prediction for {target}; check both")
+        shared = labels.index.isin(predicted.index).sum()
+        if shared < max(len(labels), len(predicted)):
+            counts = f"of {len(labels)} labelled and {len(predicted)} predicted"
+            note(f"Note: {target} is scored on the {shared} clips in both files, {counts}.")
+        lines.append(f"{target} CCC {scores.ccc:.4f} PCC {scores.pcc:.4f} MSE {scores.mse:.4f}")
+    print(*lines, sep="\n")
