@@ -5,11 +5,14 @@ import os
 import signal
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
+from hydra.types import RunMode
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
@@ -51,11 +54,8 @@ def main() -> None:
         return
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the open run is closed
     try:
-        launch(verb, rest)
-    except (OmgError, OSError) as error:
-        sys.exit(f"error: {error}")
-    except (HydraException, OmegaConfBaseException) as error:
-        sys.exit(f"error: {messages.explain(error, verb)}")
+        with _one_line_errors(verb):
+            launch(verb, rest)
     except KeyboardInterrupt:
         print("Interrupted. Extracted features are kept.", file=sys.stderr)
         sys.exit(130)
@@ -74,9 +74,23 @@ def launch(verb: str, rest: list[str]) -> None:
 
     @hydra.main("pkg://omg.conf", config_name, version_base="1.3")
     def job(config: DictConfig) -> None:
-        _work(verb, config_name, config)
+        # Hydra adds a line that names the failed job, which only a sweep needs. It also goes on
+        # with a sweep after an exception, but not after an exit.
+        sweeping = HydraConfig.get().mode == RunMode.MULTIRUN
+        with nullcontext() if sweeping else _one_line_errors(verb):
+            _work(verb, config_name, config)
 
     job()
+
+
+@contextmanager
+def _one_line_errors(verb: str) -> Iterator[None]:
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException) as error:  # some are OSErrors too
+        sys.exit(f"error: {messages.explain(error, verb)}")
+    except (OmgError, OSError) as error:
+        sys.exit(f"error: {error}")
 
 
 def _work(verb: str, config_name: str, config: DictConfig) -> None:

@@ -32,7 +32,7 @@ def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]
 def some(items: Iterable[object], limit: int = 3) -> str:
     """The first few items, for a one-line message."""
     shown = [
-        "/".join(item) if isinstance(item, tuple) else str(item)
+        "/".join(map(str, item)) if isinstance(item, tuple) else str(item)
         for item in islice(items, limit + 1)
     ]
     return ", ".join(shown[:limit]) + (", ..." if len(shown) > limit else "")

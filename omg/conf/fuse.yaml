@@ -9,3 +9,4 @@ files: null # prediction tables, in place of runs
 output: null # a file for the fused test predictions
 modalities: null
 without: null
+metric: null # ccc, pcc or mse: what settings are chosen by, in place of each paper's own

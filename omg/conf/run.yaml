@@ -6,7 +6,7 @@ defaults:
   - fusion: smlr
   - experiment: omg2018
 
-members: ??? # names of models
+members: ??? # names of models, of features, or FEATURES_REGRESSOR
 member: {} # their own overrides, as in member.frame_lstm.regressor.max_epochs=50
 modalities: null # keep only these
 without: null # drop these

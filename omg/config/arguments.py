@@ -10,7 +10,7 @@ TEXT_KEY = re.compile(
     r"data\.(path|root|videos)|(member\.[^.]+\.)?(features\.weights|features\.network|backbone)"
     r"|cache_dir|input|output|truth|predictions|run"
 )
-LIST_KEY = re.compile(r"runs|files|targets")
+LIST_KEY = re.compile(r"runs|files|targets|table|(member\.[^.]+\.)?features\.(path|columns)")
 OVERRIDE = re.compile(r"(\+{0,2})([\w./-]+)=(.*)", re.DOTALL)
 ITEM = re.compile(r"""\s*("[^"]*"|'[^']*'|[^,]+?)\s*(?:,|$)""")
 

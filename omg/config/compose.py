@@ -5,17 +5,16 @@ from collections.abc import Iterator, Mapping
 from typing import Any, cast
 
 from hydra import compose
+from hydra.core.global_hydra import GlobalHydra
 from omegaconf import DictConfig, OmegaConf, open_dict
 from platformdirs import user_cache_dir
 
 from omg.console import some
 from omg.errors import OmgError
 
-# What members take from their experiment. Only the first three may differ between them.
-OWN, SHARED = (
-    ("backbone", "frames_per_second", "seed"),
-    ("data", "targets", "device", "cache_dir", "max_broken"),
-)
+# What members take from their experiment. Only `OWN` may differ between them.
+OWN = ("backbone", "frames_per_second", "metric", "seed")
+SHARED = ("data", "targets", "device", "cache_dir", "max_broken")
 
 OmegaConf.register_new_resolver("user_cache", lambda: user_cache_dir("omg"), replace=True)
 OmegaConf.register_new_resolver("either", lambda first, second: first or second, replace=True)
@@ -62,7 +61,8 @@ def _member(name: str, tuned: Any, experiment: DictConfig, hydra: Any) -> dict[s
         if key.startswith(f"member.{name}."):
             overrides[key.removeprefix(f"member.{name}.")] = value
 
-    words = [f"model={name}", *(f"{key}={value}" for key, value in overrides.items())]
+    overrides = _choices(name) | {"name": _literal(name)} | overrides
+    words = [f"{key}={value}" for key, value in overrides.items()]
     config = compose("train", words, return_hydra_config=True)
     with open_dict(config):
         member_hydra = config.pop("hydra")
@@ -70,6 +70,22 @@ def _member(name: str, tuned: Any, experiment: DictConfig, hydra: Any) -> dict[s
         for key in {*OWN, *SHARED} - overrides.keys():
             config[key] = inherited[key]
     return resolve(config, member_hydra)
+
+
+def _choices(name: str) -> dict[str, str]:
+    """A member is a model, or FEATURES_REGRESSOR, or features with the better of SVR and forest."""
+    options = GlobalHydra.instance().config_loader().get_group_options
+    if name in options("model"):
+        return {"model": name}
+    for features in options("features"):
+        regressor = name.removeprefix(f"{features}_")
+        if name == features or (regressor != name and regressor in options("regressor")):
+            chosen = "svr_or_forest" if name == features else regressor
+            return {"features": features, "regressor": chosen}
+    raise OmgError(
+        f"there is no model or features '{name}'; choose members from "
+        f"{', '.join(options('model') + options('features'))}, or as FEATURES_REGRESSOR"
+    )
 
 
 def _literal(value: Any) -> str:

@@ -8,8 +8,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat
 from omg.component import OneOrMore, Spec, UserPath
 from omg.errors import OmgError
 
-Modality = Literal["face", "frame", "motion", "audio", "text"]
+Modality = Literal["face", "frame", "motion", "audio", "text", "table"]
 Modalities = Annotated[list[Modality], OneOrMore, Field(min_length=1)]
+Paths = Annotated[list[UserPath], OneOrMore, Field(min_length=1)]
 Names = Annotated[
     list[str], OneOrMore, Field(min_length=1), AfterValidator(lambda n: list(dict.fromkeys(n)))
 ]
@@ -26,7 +27,11 @@ class Common(Settings):
     cache_dir: UserPath
 
 
-class Extracting(Common):
+class Choosing(Common):
+    metric: Literal["ccc", "pcc", "mse"] | None
+
+
+class Extracting(Choosing):
     data: Spec
     backbone: str | None
     frames_per_second: PositiveFloat | None
@@ -54,6 +59,7 @@ class Fusing(Settings):
 class TrainSettings(Extracting):
     name: str
     features: Spec
+    reduction: Spec | None = None
     regressor: Spec
 
 
@@ -61,10 +67,10 @@ class RunSettings(Extracting, Fusing):
     members: list[TrainSettings]
 
 
-class FuseSettings(Common, Fusing):
+class FuseSettings(Choosing, Fusing):
     data: Spec | None = None
     runs: Names | None
-    files: Annotated[list[UserPath], OneOrMore, Field(min_length=1)] | None
+    files: Paths | None
     output: UserPath | None
 
 
@@ -73,6 +79,8 @@ class PredictSettings(Common):
     run: str
     input: UserPath
     output: UserPath
+    table: Paths | None
+    per_second: bool | None
     trust: bool
 
 

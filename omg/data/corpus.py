@@ -16,10 +16,12 @@ SPLITS = ("train", "validation", "test")
 class Clip:
     """A media file, or the part of it between two times in seconds."""
 
-    path: Path | None  # None: the corpus lists the clip, but it was never downloaded
+    path: Path | None  # None: the corpus lists the clip without its media
     start: float | None = None
     end: float | None = None
     transcript: str | None = None
+    # In the continuous task, the seconds that one row sees. A clip's rows are extracted together.
+    window: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Corpus:
     labels: pd.DataFrame  # a column per target, NaN where unlabelled
     scales: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # ends, where known
     synthetic: bool = False
+    window: float | None = None  # its length in the continuous task, whose key is `id, time`
 
 
 class CorpusReader(Component, ABC):

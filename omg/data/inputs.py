@@ -16,8 +16,8 @@ MEDIA_SUFFIXES = {
 }
 
 
-def read_input(path: Path) -> pd.Series:
-    """Clips by id: a manifest's rows, a folder's media at any depth, or one file by its name."""
+def read_input(path: Path, window: float) -> pd.Series:
+    """Clips by key: a manifest's rows, a folder's media at any depth, or one file by its name."""
     if not path.exists():
         raise OmgError(f"there is no file or folder {path}; check input=")
     if path.is_dir():
@@ -26,7 +26,8 @@ def read_input(path: Path) -> pd.Series:
         if not files:
             raise OmgError(f"{path} holds no video or sound files; check input=")
     elif path.suffix.lower() in SUFFIXES:
-        return read_clips(read_table(path, COLUMNS))
+        clips = read_clips(read_table(path, COLUMNS), window)
+        return clips[~clips.index.duplicated()]
     else:
         files = {path.name: path}
     return pd.Series([Clip(file) for file in files.values()], pd.Index(list(files), name="id"))

@@ -22,17 +22,18 @@ class Inventory:
     synthetic: bool
     split: "pd.Series[str]"
     media: "pd.Series[str]"  # a checksum of each clip's content
+    group: "pd.Series[str]"
     labels: pd.DataFrame
 
     @classmethod
     def of(cls, corpus: Corpus, media: "pd.Series[str]") -> Self:
-        return cls(corpus.name, corpus.synthetic, corpus.split, media, corpus.labels)
+        return cls(corpus.name, corpus.synthetic, corpus.split, media, corpus.group, corpus.labels)
 
     @classmethod
     def unlabelled(cls, name: str, keys: pd.Index, targets: Sequence[str]) -> Self:
         """Test clips of which only the names are known."""
-        labels = pd.DataFrame(float("nan"), keys, list(targets))
-        return cls(name, False, pd.Series("test", keys), pd.Series("", keys), labels)
+        blank, labels = pd.Series("", keys), pd.DataFrame(float("nan"), keys, list(targets))
+        return cls(name, False, pd.Series("test", keys), blank, blank, labels)
 
     @property
     def title(self) -> str:
@@ -65,14 +66,14 @@ class Inventory:
         yield from (f"{len(k)} clips {how} ({some(k, 2)})" for how, k in keys.items() if len(k))
 
     def write(self, folder: Path) -> None:
-        write_table(self._clips(), folder / "clips.csv")
+        write_table(self._clips().assign(group=self.group), folder / "clips.csv")
         write_table(self.labels, folder / "labels.csv")
 
     @classmethod
     def read(cls, folder: Path, targets: Sequence[str], name: str, *, synthetic: bool) -> Self:
-        table = read_table(folder / "clips.csv", ["split", "media"])
-        split, media = (table.text(c).set_axis(table_key(table)) for c in ("split", "media"))
-        return cls(name, synthetic, split, media, read_keyed(folder / "labels.csv", targets))
+        table = read_table(folder / "clips.csv", columns := ["split", "media", "group"])
+        split, media, group = map(table.cells.set_axis(table_key(table)).__getitem__, columns)
+        return cls(name, synthetic, split, media, group, read_keyed(folder / "labels.csv", targets))
 
     def _clips(self) -> pd.DataFrame:
         return pd.DataFrame({"split": self.split, "media": self.media})

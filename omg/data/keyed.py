@@ -6,19 +6,24 @@ from pathlib import Path
 
 import pandas as pd
 
-from omg.data import omg
+from omg.data import liris, omg, seconds
 from omg.data.manifest import manifest_key
 from omg.data.table import Table, read_table
 from omg.errors import OmgError
 
 
 def read_keyed(path: Path, targets: Sequence[str]) -> pd.DataFrame:
-    """A column per target, indexed by `id`, by OMG's `video,utterance`, or as a manifest is."""
-    table = read_table(path, ["id", "path", *omg.KEY, *targets])
+    """A column per target, keyed as a manifest is, or as OMG's or LIRIS-ACCEDE's own files are."""
+    if path.is_file() and liris.is_mediaeval(path):
+        return liris.mediaeval_labels(path, targets)
+    table = read_table(path, ["id", "path", "name", *omg.KEY, *targets])
+    if "name" in table and all(f"{t}Value" in table and t not in table for t in targets):
+        return liris.ranking_labels(table, targets)
     key = table_key(table)
     if absent := [target for target in targets if target not in table]:
         raise OmgError(f"{path} has no column '{absent[0]}'; add it, or set targets=[...]")
-    return table.values(targets, key)
+    values = table.values(targets, key)
+    return seconds.per_second(values) if seconds.is_continuous(key) else values
 
 
 def table_key(table: Table) -> pd.Index:
@@ -39,5 +44,5 @@ def check_output(path: Path, inputs: Iterable[Path], targets: Sequence[str]) -> 
         raise OmgError(f"{path} is also an input; set output= to another file")
     with path.open(encoding="utf-8", errors="replace") as file:
         header = next(csv.reader([file.readline(10_000)]), [])
-    if not set(header) <= {"id", *omg.KEY, *targets}:
+    if not set(header) <= {*seconds.KEY, *omg.KEY, *targets}:
         raise OmgError(f"{path} exists and holds other data; set output= to another file")

@@ -3,19 +3,20 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import pandas as pd
 from pydantic import Field
 
 from omg.component import UserPath
 from omg.console import note
+from omg.data import seconds
 from omg.data.corpus import Clip, Corpus, CorpusReader
 from omg.data.splits import split_groups
 from omg.data.table import Table, read_table
 from omg.errors import OmgError
 
-COLUMNS = ("path", "id", "split", "group", "start", "end", "transcript")
+COLUMNS = ("path", "id", "split", "group", "start", "end", "time", "transcript")
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["validation", "val", "valid", "dev", "devel", "development"], "validation"),
@@ -28,29 +29,41 @@ class Manifest(CorpusReader):
     split_seed: int = 0
     validation_share: Annotated[float, Field(gt=0, le=0.5)] = 0.15
     test_share: Annotated[float, Field(ge=0, lt=0.5)] = 0.15
+    window: Annotated[float, Field(ge=1)] = seconds.WINDOW  # for time-stamped ratings
 
     def read(self, targets: Sequence[str]) -> Corpus:
         table = read_table(self.path, [*COLUMNS, *targets])
-        clips = read_clips(table)
+        rows = pd.DataFrame({"clip": read_clips(table, self.window)})
         for target in targets:
             if target not in table:
                 raise OmgError(
                     f"{self.path} has no column '{target}' (it has "
                     f"{', '.join(table.cells.columns)}); add it, or name yours with targets=[...]"
                 )
-        labels = table.values(targets, clips.index)
-        if "group" in table:
-            group = table.text("group", required=True).set_axis(clips.index)
-        else:  # segments of one recording must not straddle a split
-            group = clips.map(lambda clip: os.path.relpath(clip.path, self.path.parent))
-        return Corpus(self.path.name, clips, self._split(table, group, labels), group, labels)
-
-    def _split(
-        self, table: Table, group: "pd.Series[str]", labels: pd.DataFrame
-    ) -> "pd.Series[str]":
-        shares = {"validation": self.validation_share}
+        labels = table.values(targets, rows.index)
+        rows["group"] = self._groups(table, rows["clip"])
         if "split" in table:
-            split = _named_splits(table).set_axis(group.index)
+            rows["split"] = _named_splits(table).to_numpy()
+        window = self.window if seconds.is_continuous(rows.index) else None
+        if window:
+            _check_recordings(table, rows)
+            rows, labels = rows[~rows.index.duplicated()], seconds.per_second(labels)
+            note(f"{self.path.name} holds time-stamped ratings: predicting a value per second.")
+        split = self._split(rows, labels)
+        return Corpus(self.path.name, rows["clip"], split, rows["group"], labels, window=window)
+
+    def _groups(self, table: Table, clips: pd.Series) -> list[str]:
+        if "group" in table:
+            return table.text("group", required=True).tolist()
+        if "path" not in table:
+            return table.text("id").tolist()
+        # Segments of one recording must not straddle a split.
+        return [os.path.relpath(clip.path, self.path.parent) for clip in clips]
+
+    def _split(self, rows: pd.DataFrame, labels: pd.DataFrame) -> "pd.Series[str]":
+        shares, group = {"validation": self.validation_share}, rows["group"]
+        if "split" in rows:
+            split = rows["split"]
             if (split == "validation").any() or not (split == "train").any():
                 return split
             note("The manifest has no validation rows: some training groups are held out instead.")
@@ -62,29 +75,44 @@ class Manifest(CorpusReader):
         return split.mask(pool, split_groups(group[pool], shares, self.split_seed))
 
 
-def read_clips(table: Table) -> pd.Series:
-    """The clips of a manifest by id. Paths are relative to the table."""
-    paths = table.text("path", required=True)
+def read_clips(table: Table, window: float = seconds.WINDOW) -> pd.Series:
+    """A clip for each row, by key. Paths are relative to the table, if it has any."""
+    key = manifest_key(table)
+    paths: list[Path | None] = [None] * len(key)
+    if "path" in table:
+        written = table.text("path", required=True)
+        files = {
+            p: table.path.parent / Path(p.replace("\\", "/")).expanduser() for p in set(written)
+        }
+        paths = [files[path] for path in written]
     transcripts = table.text("transcript") if "transcript" in table else [""] * len(paths)
     clips = [
-        Clip(table.path.parent / Path(path.replace("\\", "/")).expanduser(), *times, words or None)
+        Clip(path, *times, words or None)
         for path, times, words in zip(paths, read_segments(table), transcripts, strict=True)
     ]
-    return pd.Series(clips, index=manifest_key(table))
+    if seconds.is_continuous(key):
+        clips = [seconds.around(clip, at, window) for clip, (_, at) in zip(clips, key, strict=True)]
+    return pd.Series(clips, index=key)
 
 
 def manifest_key(table: Table) -> pd.Index:
-    """The `id` column, or else the path as written, with its times if a file has several rows."""
-    if "id" in table:
-        return table.key("id")
-    paths = table.text("path", required=True)
-    if paths.is_unique or not ("start" in table or "end" in table):
-        return table.key("path")
-    names = [
+    """The `id` column, or else the path as written, with its times if a file has several rows.
+
+    Only time-stamped rows can share a key.
+    """
+    name: Literal["id", "path"] = "id" if "id" in table else "path"
+    names = table.text(name, required=True)
+    if seconds.is_timed(table, name):
+        return seconds.timed_key(table, names)
+    if "path" in table and seconds.is_timed(table, "path"):  # ids that only number the rows
+        return seconds.timed_key(table, table.text("path", required=True))
+    if name == "id" or names.is_unique or not ("start" in table or "end" in table):
+        return table.key(name)
+    segments = [
         f"{path}#{start or 0:.10g}-{'' if end is None else f'{end:.10g}'}"
-        for path, (start, end) in zip(paths, read_segments(table), strict=True)
+        for path, (start, end) in zip(names, read_segments(table), strict=True)
     ]
-    return Table(table.path, table.cells.assign(id=names), table.delimiter).key("id")
+    return Table(table.path, table.cells.assign(id=segments), table.delimiter).key("id")
 
 
 def read_segments(table: Table) -> list[tuple[float | None, float | None]]:
@@ -106,3 +134,14 @@ def _named_splits(table: Table) -> "pd.Series[str]":
     for row, name in written[split.isna()].items():
         raise table.error(row, f"unknown split '{name}'; use train, validation or test")
     return split
+
+
+def _check_recordings(table: Table, rows: pd.DataFrame) -> None:
+    """Windows overlap, so a recording in two splits would be scored on what it trained on."""
+    facts = rows.assign(path=[str(clip.path) for clip in rows["clip"]]).drop(columns="clip")
+    for column, counts in facts.groupby(level="id").nunique().items():
+        for name in counts.index[counts > 1]:
+            raise OmgError(
+                f"{table.path}: the rows of '{name}' differ in {column}; "
+                f"give all rows of a recording the same {column}"
+            )

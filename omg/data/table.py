@@ -5,11 +5,13 @@ import io
 import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from zipfile import BadZipFile
 
+import numpy as np
 import pandas as pd
 
 from omg.atomic import replacing
@@ -44,21 +46,23 @@ class Table:
         return OmgError(f"{self.path}, row {row}: {problem}")
 
     def text(self, column: str, *, required: bool = False) -> "pd.Series[str]":
-        count = list(self.cells.columns).count(_plain(column))
-        if count == 0:
+        if column not in self:
             raise OmgError(
                 f"{self.path} has no column '{column}' (it has {some(self.cells.columns, 12)}); "
                 "add or rename that column"
             )
-        if count > 1:
-            raise OmgError(f"{self.path} has {count} columns named '{column}'; keep one")
         cells = self.cells[_plain(column)]
+        if cells.ndim > 1:
+            raise OmgError(f"{self.path} has several columns named '{column}'; keep one")
         if required and (cells == "").any():
             raise self.error((cells == "").idxmax(), f"'{column}' is empty; fill it in")
         return cells
 
     def numbers(self, column: str, *, clock: bool = False) -> "pd.Series[float]":
         """A column as floats, NaN where blank. With `clock`, `mm:ss` is read as seconds."""
+        with suppress(ValueError):  # the quick way, for clean columns
+            if np.isfinite(clean := self.text(column).astype(float)).all():
+                return clean
         cells = self.text(column).str.lower().str.replace("\N{MINUS SIGN}", "-")
         commas = cells[cells.str.contains(",")]
         may_group = self.delimiter != ";" or cells.str.contains(".", regex=False).any()
@@ -67,6 +71,11 @@ class Table:
             raise self.error(commas.index[0], f"{problem}; write it with a decimal point")
         values = [self._number(row, column, cell, clock) for row, cell in cells.items()]
         return pd.Series(values, index=cells.index, dtype=float)
+
+    def has_numbers(self, column: str) -> bool:
+        """Whether most of a column's filled cells are numbers, so that a slip is not overlooked."""
+        filled = [cell for cell in self.text(column).iloc[:200].str.lower() if cell not in BLANKS]
+        return 2 * sum(NUMBER.fullmatch(cell) is not None for cell in filled) > len(filled)
 
     def _number(self, row: object, column: str, cell: str, clock: bool) -> float:
         if cell in BLANKS:
@@ -120,6 +129,16 @@ def read_table(path: Path, expected: Collection[str]) -> Table:
             problem = f"{len(row)} cells under {len(header)} column names"
             raise table.error(number, f"{problem}; put quotes round cells that hold '{delimiter}'")
     return table
+
+
+def read_headless(path: Path, columns: Sequence[str]) -> Table:
+    """Read rows without a header, in which any white space, or else a comma, parts the cells."""
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    rows = dict(_filled(cells if len(cells := x.split()) > 1 else x.split(",") for x in lines))
+    for number, cells in rows.items():
+        if len(cells) != len(columns):
+            raise OmgError(f"{path}, row {number}: each row must hold {', '.join(columns)}")
+    return Table(path, pd.DataFrame(list(rows.values()), list(rows), list(columns)), " ")
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from omg.atomic import replacing
 from omg.console import progress
+from omg.data.corpus import Clip
 
 if TYPE_CHECKING:  # `omg fuse` needs the clips' keys, and should not wait for torch
     from omg.features.extractor import Extractor
@@ -22,45 +24,60 @@ DIGEST_LENGTH = 32
 
 
 class FeatureCache:
-    """A file per clip and extractor, so an interrupted job loses only the clips in hand."""
+    """A file per row and extractor, so an interrupted job loses only the clips in hand."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
 
     def clip_keys(self, clips: pd.Series) -> "pd.Series[str]":
         """Names for the clips' content, so a moved corpus keeps its features. Empty if no file."""
-        files = {clip.path for clip in clips if clip.path and clip.path.is_file()}
+        files = [path for path in {clip.path for clip in clips} if path and path.is_file()]
         content = {}
         with progress("Reading checksums", len(files), "file") as bar:
             for path in files:
                 content[path] = self._content(path)
                 bar.update()
-        return clips.map(
-            lambda c: _digest([content[c.path], c.start or 0.0, c.end]) if c.path in files else ""
-        )
+
+        def key(clip: Clip) -> str:
+            if clip.path not in content:
+                return ""
+            return digest([content[clip.path], clip.start or 0.0, clip.end, *(clip.window or ())])
+
+        return clips.map(key)
 
     def shelf(self, extractor: "Extractor") -> Path:
-        key = _digest([extractor.spec(), extractor.version, extractor.weights_digest()])
-        return self.root / "features" / f"{type(extractor).__name__}-{key}"
+        versions = extractor.version, extractor.source.version
+        key = digest([extractor.spec(), versions, extractor.weights_digest()])
+        return self.root / "features" / f"{type(extractor.source).__name__}-{key}"
 
-    def read(self, shelf: Path, clip_key: str) -> Outcome | None:
-        """None if the entry is absent or damaged, which the zip format's checksum reveals."""
-        try:
-            with (shelf / f"{clip_key}.npz").open("rb") as file:
-                entry: NDArray[np.float32] = np.load(file)["outcome"]
-        except (OSError, EOFError, ValueError, KeyError, NotImplementedError, BadZipFile):
+    def has(self, shelf: Path, key: str) -> bool:
+        return (shelf / f"{key}.npz").exists()
+
+    def read(self, shelf: Path, key: str) -> Outcome | None:
+        if (entry := self.read_arrays(shelf, key).get("outcome")) is None:
             return None
         return str(entry) if entry.dtype.kind == "U" else entry
 
-    def write(self, shelf: Path, clip_key: str, outcome: Outcome) -> None:
-        with replacing(shelf / f"{clip_key}.npz") as scratch:
-            np.savez(scratch, outcome=outcome)
+    def write(self, shelf: Path, key: str, outcome: Outcome) -> None:
+        self.write_arrays(shelf, key, {"outcome": outcome})
+
+    def read_arrays(self, shelf: Path, key: str) -> dict[str, NDArray[Any]]:
+        """Nothing if the entry is absent or damaged, which the zip format's checksum reveals."""
+        try:
+            with (shelf / f"{key}.npz").open("rb") as file:
+                return dict(np.load(file))
+        except (OSError, EOFError, ValueError, KeyError, NotImplementedError, BadZipFile):
+            return {}
+
+    def write_arrays(self, shelf: Path, key: str, arrays: Mapping[str, Any]) -> None:
+        with replacing(shelf / f"{key}.npz") as scratch:
+            np.savez(scratch, **arrays)
 
     def _content(self, path: Path) -> str:
         """A file's checksum, remembered until the file is touched: corpora are slow to read."""
         stat = path.stat()
         state = [str(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
-        shelf, key = self.root / "checksums", _digest(state)
+        shelf, key = self.root / "checksums", digest(state)
         if not isinstance(checksum := self.read(shelf, key), str):
             with path.open("rb") as file:
                 checksum = hashlib.file_digest(file, "sha256").hexdigest()
@@ -68,5 +85,9 @@ class FeatureCache:
         return checksum
 
 
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:DIGEST_LENGTH]
+def digest(settings: object, *arrays: Any) -> str:
+    """A checksum of JSON-like settings and the bytes of any arrays."""
+    checksum = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
+    for array in arrays:
+        checksum.update(np.ascontiguousarray(array).data)
+    return checksum.hexdigest()[:DIGEST_LENGTH]

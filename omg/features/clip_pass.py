@@ -1,8 +1,10 @@
-"""All extractors on one clip, in one decoding pass."""
+"""All extractors on all windows of one clip, in one decoding pass."""
 
-from collections.abc import Collection, Iterator
+import math
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import CancelledError
-from itertools import islice
+from dataclasses import replace
 from threading import Event
 
 import numpy as np
@@ -10,54 +12,160 @@ import torch
 
 from omg.errors import AbsentModalityError
 from omg.features.cache import Outcome
-from omg.features.extractor import Extractor, PictureExtractor, SoundExtractor, Values, Viewing
-from omg.media.frame import Frame
+from omg.features.extractor import Extractor, PictureExtractor, SoundExtractor
+from omg.features.pooling import Pool, Sighting, Values
+from omg.media.frame import TIME_TOLERANCE, Frame, Timeline
 from omg.media.recording import Recording
+from omg.media.sound import Sound
 
 BATCH_SIZE = {"cpu": 16, "cuda": 64}  # frames
 
+Window = tuple[float, float]
+WHOLE = (-math.inf, math.inf)
+Deliver = Callable[[Extractor, Window, Outcome], None]
+
 
 def extract_clip(
-    recording: Recording, extractors: Collection[Extractor], device: torch.device, stop: Event
-) -> dict[Extractor, Outcome]:
-    """Setting `stop` abandons the clip, so that Ctrl-C need not wait for a long one."""
-    viewings: dict[Extractor, Viewing] = {
-        extractor: extractor.view(recording.timeline, device)
-        for extractor in extractors
-        if isinstance(extractor, PictureExtractor) and recording.timeline
-    }
-    rates = {e.sample_rate for e in extractors if isinstance(e, SoundExtractor)}
-    frames = recording.play(picture=bool(viewings), sample_rates=rates)
-    _show(frames, viewings.values(), BATCH_SIZE[device.type], stop)
-
-    outcomes: dict[Extractor, Outcome] = {}
-    for extractor in extractors:
-        try:
-            values = _finish(extractor, recording, viewings.get(extractor))
-            outcomes[extractor] = values if np.isfinite(values).all() else "no finite features"
-        except AbsentModalityError as absence:
-            outcomes[extractor] = str(absence)
-    return outcomes
-
-
-def _show(
-    frames: Iterator[Frame], viewings: Collection[Viewing], batch_size: int, stop: Event
+    recording: Recording,
+    windows: Collection[Window],
+    extractors: Collection[Extractor],
+    device: torch.device,
+    deliver: Deliver,
+    stop: Event,
 ) -> None:
-    wanted = (frame for frame in frames if any(viewing.wants(frame) for viewing in viewings))
-    while batch := list(islice(wanted, batch_size)):
+    """Deliver each window once it is over, so that memory does not grow with the clip.
+
+    Windows are of one length. Setting `stop` abandons the clip, so Ctrl-C need not wait for it.
+    """
+    users: dict[Extractor, list[Extractor]] = defaultdict(list)
+    for extractor in extractors:
+        users[extractor.source].append(extractor)
+    windows, timeline = sorted(windows), recording.timeline
+    if timeline and windows != [WHOLE]:
+        timeline = replace(timeline, window=windows[0][1] - windows[0][0])
+    ears, eyes = [], []
+    for source, own in users.items():
+        if isinstance(source, SoundExtractor):
+            ears.append(_Ear(source, own, windows, deliver))
+        elif isinstance(source, PictureExtractor) and timeline:
+            eyes.append(_Eye(source, own, windows, deliver, timeline, device))
+        else:
+            for extractor in own:
+                for window in windows:
+                    deliver(extractor, window, "no picture")
+
+    batch: list[Frame] = []
+    rates = {ear.source.sample_rate for ear in ears}
+    for item in recording.play(picture=bool(eyes), sample_rates=rates):
         if stop.is_set():
             raise CancelledError
-        for viewing in viewings:
-            if share := [frame for frame in batch if viewing.wants(frame)]:
-                viewing.add(share)
+        if isinstance(item, Sound):
+            for ear in ears:
+                ear.hear(item)
+        elif any(eye.viewing.wants(item) for eye in eyes):
+            batch.append(item)
+            if len(batch) == BATCH_SIZE[device.type]:
+                for eye in eyes:
+                    eye.see(batch)
+                batch = []
+    for eye in eyes:
+        eye.see(batch)
+        eye.end()
+    for ear in ears:
+        ear.end()
 
 
-def _finish(extractor: Extractor, recording: Recording, viewing: Viewing | None) -> Values:
-    if isinstance(extractor, SoundExtractor):
-        samples = recording.sound.get(extractor.sample_rate)
-        if samples is None or not samples.any():
-            raise AbsentModalityError("no sound")
-        return extractor.describe(samples)
-    if viewing is None:
-        raise AbsentModalityError("no picture")
-    return viewing.finish()
+class _Eye:
+    """Deals a source's sightings out to the pools of the windows that hold them."""
+
+    def __init__(
+        self,
+        source: PictureExtractor,
+        users: Sequence[Extractor],
+        windows: Sequence[Window],
+        deliver: Deliver,
+        timeline: Timeline,
+        device: torch.device,
+    ) -> None:
+        self.viewing = source.view(timeline, device)
+        self._users, self._deliver = users, deliver
+        self._coming = deque(windows)
+        self._open: deque[tuple[Window, list[Pool]]] = deque()
+
+    def see(self, frames: Sequence[Frame]) -> None:
+        if wanted := [frame for frame in frames if self.viewing.wants(frame)]:
+            self._deal(self.viewing.see(wanted))
+
+    def end(self) -> None:
+        self._deal(self.viewing.end())
+        self._advance(math.inf)
+
+    def _deal(self, sightings: Iterable[Sighting]) -> None:
+        for sighting in sightings:
+            self._advance(sighting.time + TIME_TOLERANCE)
+            encoded = [user.encode(sighting) for user in self._users] if self._open else []
+            for _, pools in self._open:
+                for pool, item in zip(pools, encoded, strict=True):
+                    pool.add(item)
+
+    def _advance(self, time: float) -> None:
+        while self._coming and self._coming[0][0] <= time:
+            self._open.append((self._coming.popleft(), [user.pool() for user in self._users]))
+        while self._open and self._open[0][0][1] <= time:
+            window, pools = self._open.popleft()
+            for user, pool in zip(self._users, pools, strict=True):
+                self._deliver(user, window, _outcome(pool.finish))
+
+
+class _Ear:
+    """Keeps only the sound that a window still needs."""
+
+    def __init__(
+        self,
+        source: SoundExtractor,
+        users: Sequence[Extractor],
+        windows: Sequence[Window],
+        deliver: Deliver,
+    ) -> None:
+        self.source, self._users, self._deliver = source, users, deliver
+        self._coming = deque(windows)
+        self._heard: deque[Sound] = deque()
+
+    def hear(self, sound: Sound) -> None:
+        if sound.sample_rate == self.source.sample_rate and self._coming:
+            self._heard.append(sound)
+            self._advance(sound.until)
+
+    def end(self) -> None:
+        self._advance(math.inf)
+
+    def _advance(self, time: float) -> None:
+        while self._coming and self._coming[0][1] <= time:
+            window = self._coming.popleft()
+            pieces = [sound.between(*window).samples for sound in self._heard]
+            self._forget()
+            self._describe(window, np.concatenate([np.zeros(0, np.float32), *pieces]))
+        self._forget()
+
+    def _forget(self) -> None:
+        needed = self._coming[0][0] if self._coming else math.inf
+        while self._heard and self._heard[0].until <= needed:
+            self._heard.popleft()
+
+    def _describe(self, window: Window, samples: Values) -> None:
+        heard = _outcome(lambda: self.source.describe(samples)) if samples.any() else "no sound"
+        for user in self._users:
+            if isinstance(heard, str):
+                self._deliver(user, window, heard)
+            else:
+                pool = user.pool()
+                pool.add(user.encode(Sighting(window[0], heard)))
+                self._deliver(user, window, _outcome(pool.finish))
+
+
+def _outcome(compute: Callable[[], Values]) -> Outcome:
+    try:
+        values = compute()
+    except AbsentModalityError as absence:
+        return str(absence)
+    return values if np.isfinite(values).all() else "no finite features"

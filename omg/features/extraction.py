@@ -1,111 +1,138 @@
 """Features for many clips: from the cache where it has them, otherwise from the media."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from threading import Event
 
-import numpy as np
 import pandas as pd
 import torch
+from threadpoolctl import threadpool_limits
 
-from omg.console import note, progress
+from omg.console import progress
 from omg.data.corpus import Clip
 from omg.errors import BrokenMediaError, OmgError
 from omg.features.cache import FeatureCache, Outcome
-from omg.features.clip_pass import extract_clip
-from omg.features.extractor import Extractor, Values
+from omg.features.clip_pass import WHOLE, Window, extract_clip
+from omg.features.extractor import Extractor
+from omg.features.outcomes import Features
+from omg.features.precomputed import FeatureTable
 from omg.media.recording import Recording
 
 MOST_WORKERS = 8  # past this, Python's lock and the frames in memory outweigh the gain
-NO_FILE, NOT_DOWNLOADED = "there is no such file", "not downloaded"
+NO_FILE = "there is no such file"
+NO_MEDIA = "no media: not downloaded, or the table has no 'path' column"
 
 
-@dataclass(frozen=True)
-class Features:
-    """One extractor's outcome for each clip, by the clips' key."""
+@dataclass
+class _Job:
+    """What one decoding pass must supply."""
 
-    outcomes: pd.Series
-
-    @property
-    def present(self) -> "pd.Series[bool]":
-        return self.outcomes.map(lambda outcome: not isinstance(outcome, str)).astype(bool)
-
-    @property
-    def reasons(self) -> "pd.Series[str]":
-        """Why each clip without features has none."""
-        return self.outcomes[~self.present]
-
-    def stack(self, rows: "pd.Series[bool]") -> Values:
-        return np.stack(self.outcomes[rows].tolist())
+    keys: dict[Window, str] = field(default_factory=dict)
+    extractors: dict[Extractor, None] = field(default_factory=dict)
 
 
-def extract(
-    clips: pd.Series,
-    extractors: Iterable[Extractor],
-    cache: FeatureCache,
-    device: torch.device,
-    max_broken: float = 1.0,
-) -> dict[Extractor, Features]:
-    """Extract what the cache lacks, stopping if over `max_broken` of the files are unreadable."""
-    shelves = {extractor: cache.shelf(extractor) for extractor in extractors}
-    losses = _Losses(max_broken, total=sum(clip.path is not None for clip in clips))
-    keys = cache.clip_keys(clips)
-    outcomes: dict[str, dict[Extractor, Outcome]] = {}
-    pending: dict[str, Clip] = {}  # by content, so that copies of a clip are extracted once
-    for clip, key in zip(clips, keys, strict=True):
-        if not key and clip.path:
-            losses.add(clip, NO_FILE)
-        elif key and key not in outcomes:
-            entries = {extractor: cache.read(shelf, key) for extractor, shelf in shelves.items()}
-            outcomes[key] = {e: entry for e, entry in entries.items() if entry is not None}
-            if len(outcomes[key]) < len(shelves):
-                pending[key] = clip
+class Extraction:
+    """`fill` leaves the features in the cache, so that `load` can take a few rows at a time."""
 
-    def work(key: str, clip: Clip, stop: Event) -> None:
-        assert clip.path
-        lacking = [extractor for extractor in shelves if extractor not in outcomes[key]]
-        recording = Recording(clip.path, clip.start, clip.end)
-        for extractor, outcome in extract_clip(recording, lacking, device, stop).items():
-            cache.write(shelves[extractor], key, outcome)
-            outcomes[key][extractor] = outcome
+    def __init__(
+        self,
+        clips: pd.Series,
+        extractors: Iterable[Extractor],
+        cache: FeatureCache,
+        device: torch.device,
+        max_broken: float = 1.0,
+        tables: Sequence[Path] | None = None,
+    ) -> None:
+        """Over `max_broken` unreadable clips stop it. `tables` replace precomputed features'."""
+        self._clips, self._cache, self._device, self._max_broken = clips, cache, device, max_broken
+        self._shelves: dict[Extractor, Path] = {}
+        self._precomputed: dict[Extractor, Features] = {}
+        for extractor in dict.fromkeys(extractors):
+            if isinstance(extractor, FeatureTable):
+                self._precomputed[extractor] = extractor.look_up(clips.index, tables)
+            else:
+                self._shelves[extractor] = cache.shelf(extractor)
+        self._keys = cache.clip_keys(clips) if self._shelves else pd.Series("", clips.index)
+        self._broken: dict[str, str] = {}  # never cached: the fault may be the disk's, and pass
+        self.unit = "window" if any(clip.window for clip in clips) else "clip"
+        self._lost, self._listed = 0, sum(clip.path is not None for clip in clips)
 
-    with (
-        progress("Extracting", len(pending), "clip") as bar,
-        _workers(len(pending)) as (pool, stop),
-    ):
-        jobs = {pool.submit(work, key, clip, stop): key for key, clip in pending.items()}
-        for job in as_completed(jobs):
-            try:
-                job.result()
-            except BrokenMediaError as error:  # not cached: the fault may be the disk's, and pass
-                outcomes[jobs[job]] = dict.fromkeys(shelves, str(error))
-                for clip in clips[keys == jobs[job]]:
-                    losses.add(clip, str(error))
-            bar.update()
-    note(f"Extracted {len(pending)} clips; {len(outcomes) - len(pending)} were in the cache.")
+    def fill(self) -> tuple[int, int]:
+        """Extract what the cache lacks. Return how many distinct rows that was, and of how many."""
+        if self._shelves:
+            for clip in self._clips[self._keys == ""]:
+                if clip.path:
+                    self._lose(clip, NO_FILE, 1)
+        extracted = self._extract(slice(None), lambda shelf, key: not self._cache.has(shelf, key))
+        return extracted, len(set(self._keys) - {""})
 
-    def column(extractor: Extractor) -> Sequence[Outcome]:
-        return [
-            outcomes[key][extractor] if key else NO_FILE if clip.path else NOT_DOWNLOADED
-            for clip, key in zip(clips, keys, strict=True)
-        ]
+    def load(
+        self, rows: slice = slice(None), only: Extractor | None = None
+    ) -> dict[Extractor, Features]:
+        clips, keys = self._clips.iloc[rows], self._keys.iloc[rows]
 
-    return {e: Features(pd.Series(column(e), clips.index, dtype=object)) for e in shelves}
+        def stored(shelf: Path, key: str) -> Outcome | None:
+            return self._broken.get(key) or self._cache.read(shelf, key)
 
+        def outcome(shelf: Path, clip: Clip, key: str) -> Outcome:
+            if not key:
+                return NO_FILE if clip.path else NO_MEDIA
+            if (entry := stored(shelf, key)) is None:  # damaged: redo all such rows together
+                self._extract(rows, lambda shelf, key: stored(shelf, key) is None)
+                if (entry := stored(shelf, key)) is None:
+                    raise OmgError(f"{shelf} loses what is written to it; set another cache_dir")
+            return entry
 
-class _Losses:
-    """Counts unreadable clips, so that a wrong folder cannot yield a score."""
+        features = {e: Features(own.outcomes.iloc[rows]) for e, own in self._precomputed.items()}
+        for extractor, shelf in self._shelves.items():
+            if only in (None, extractor):
+                column = [outcome(shelf, clip, key) for clip, key in zip(clips, keys, strict=True)]
+                features[extractor] = Features(pd.Series(column, clips.index, dtype=object))
+        return features
 
-    def __init__(self, max_share: float, total: int) -> None:
-        self.max_share, self.total, self.count = max_share, total, 0
+    def _extract(self, rows: slice, lacks: Callable[[Path, str], bool]) -> int:
+        jobs: dict[Clip, _Job] = defaultdict(_Job)
+        # By content, so that copies of a clip are extracted once.
+        distinct = dict(zip(self._keys.iloc[rows], self._clips.iloc[rows], strict=True))
+        for key, clip in distinct.items():
+            if lacking := [e for e, shelf in self._shelves.items() if key and lacks(shelf, key)]:
+                job = jobs[replace(clip, window=None)]
+                job.keys[clip.window or WHOLE] = key
+                job.extractors |= dict.fromkeys(lacking)
+        total = sum(len(job.keys) for job in jobs.values())
 
-    def add(self, clip: Clip, reason: str) -> None:
-        self.count += 1
-        if self.count > self.max_share * self.total:
+        def work(clip: Clip, job: _Job, stop: Event) -> None:
+            def deliver(extractor: Extractor, window: Window, outcome: Outcome) -> None:
+                self._cache.write(self._shelves[extractor], job.keys[window], outcome)
+                if extractor == next(iter(job.extractors)):
+                    bar.update()
+
+            assert clip.path
+            recording = Recording(clip.path, clip.start, clip.end)
+            extract_clip(recording, job.keys, job.extractors, self._device, deliver, stop)
+
+        with progress("Extracting", total, self.unit) as bar, _workers(len(jobs)) as (pool, stop):
+            futures = {pool.submit(work, clip, job, stop): clip for clip, job in jobs.items()}
+            for future in as_completed(futures):
+                try:
+                    future.result()
+                except BrokenMediaError as error:
+                    clip = futures[future]
+                    keys = list(jobs[clip].keys.values())
+                    self._broken |= dict.fromkeys(keys, str(error))
+                    self._lose(clip, str(error), int(self._keys.isin(keys).sum()))
+        return total
+
+    def _lose(self, clip: Clip, reason: str, rows: int) -> None:
+        """Count unreadable rows, so that a wrong folder cannot yield a score."""
+        self._lost += rows
+        if self._lost > self._max_broken * self._listed:
             raise OmgError(
-                f"over {self.max_share:.0%} of the {self.total} clips are unreadable, such as "
+                f"over {self._max_broken:.0%} of the {self._listed} clips are unreadable, such as "
                 f"{clip.path}: {reason}; check the paths and files, or raise max_broken"
             )
 
@@ -118,7 +145,8 @@ def _workers(jobs: int) -> Iterator[tuple[ThreadPoolExecutor, Event]]:
     pool = ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(cores // count,))
     stop = Event()
     try:
-        yield pool, stop
+        with threadpool_limits(cores // count, "blas"):
+            yield pool, stop
     finally:
         stop.set()
         pool.shutdown(cancel_futures=True)

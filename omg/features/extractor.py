@@ -1,62 +1,100 @@
-"""What an extractor implements."""
+"""What an extractor implements.
+
+A clip's sound or picture gives sightings, and a pool turns the sightings of a clip, or of each
+window in it, into one array. A frame is therefore encoded once, however many windows hold it.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Self
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from pydantic import PositiveInt
 
 from omg.component import Component
 from omg.config.settings import Modality
+from omg.features.pooling import Mean, Pool, Sighting, Values
 from omg.media.frame import Frame, Timeline
 from omg.media.sound import Samples
 
-Values = NDArray[np.float32]  # finite; (features,) or (steps, features), alike for every clip
+if TYPE_CHECKING:
+    from omg.features.training import TrainingClips
 
 
 class Extractor(Component, ABC):
-    """Its output depends on the media and its settings alone, which is why it can be cached.
+    """Its output depends on the media, its settings and its weights alone, so it can be cached.
 
-    A clip that holds nothing for it raises `AbsentModalityError`.
+    The output is finite, and (features,) or (steps, features) alike for every clip. A clip that
+    holds nothing for it raises `AbsentModalityError`.
     """
 
-    modality: ClassVar[Modality]
     version: ClassVar[int] = 1  # raise it when the same settings come to give other values
-
-    def weights_digest(self) -> str:
-        """A checksum of the pretrained weights in use, if any."""
-        return ""
+    is_sequence: ClassVar[bool] = False
+    one_unit: ClassVar[bool] = False  # columns are comparable, and must not be scaled one by one
 
     @property
-    def is_sequence(self) -> bool:
-        return False
+    @abstractmethod
+    def modality(self) -> Modality: ...
+
+    @property
+    def source(self) -> "Extractor":
+        """What reads the media. Extractors with equal sources share its work."""
+        return self
+
+    def encode(self, sighting: Sighting) -> Sighting:
+        """What the pools get for one of the source's sightings."""
+        return sighting
+
+    def pool(self) -> Pool:
+        return Mean("no picture")
+
+    def weights_digest(self) -> str:
+        """A checksum of the pretrained weights or the codebook in use, if any."""
+        return ""
+
+    def prepare(self, training: "TrainingClips") -> Self:
+        """This extractor with whatever it must first take from the training clips."""
+        return self
+
+    def save(self, folder: Path) -> None:
+        """Write what `prepare` added beyond settings."""
+
+    def load(self, folder: Path) -> Self:
+        return self
 
 
 class SoundExtractor(Extractor):
-    modality: ClassVar[Modality] = "audio"
     sample_rate: PositiveInt
 
+    @property
+    def modality(self) -> Modality:
+        return "audio"
+
     @abstractmethod
-    def describe(self, samples: Samples) -> Values: ...
+    def describe(self, samples: Samples) -> Values:
+        """Of a whole clip or window."""
 
 
 class Viewing(ABC):
     """One extractor's pass over one clip. Frames stream by, so memory does not grow with it."""
 
-    @abstractmethod
-    def wants(self, frame: Frame) -> bool: ...
+    def wants(self, frame: Frame) -> bool:
+        return True
 
     @abstractmethod
-    def add(self, frames: Sequence[Frame]) -> None:
-        """Take the next batch of wanted frames."""
+    def see(self, frames: Sequence[Frame]) -> Iterable[Sighting]:
+        """Take the next batch of wanted frames. Sightings come in order of time."""
 
-    @abstractmethod
-    def finish(self) -> Values: ...
+    def end(self) -> Iterable[Sighting]:
+        """What is left after the last frame."""
+        return ()
 
 
 class PictureExtractor(Extractor):
+    @property
+    def modality(self) -> Modality:
+        return "frame"
+
     @abstractmethod
     def view(self, timeline: Timeline, device: torch.device) -> Viewing: ...

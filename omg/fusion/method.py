@@ -1,45 +1,80 @@
 """What a fusion method implements."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
-from typing import Annotated
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, ClassVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from pydantic import Field
 from pydantic.alias_generators import to_snake
 
 from omg.component import Component, OneOrMore
 from omg.errors import OmgError
+from omg.evaluation.metrics import Metric, paper_metric
 
 Predictions = NDArray[np.float64]  # (clips, members) for one target, NaN where a member has none
 Vector = NDArray[np.float64]
+ByTarget = dict[str, Annotated[tuple[str, ...], OneOrMore]]
 
 CNN_VISUAL = ("frame_mlp", "cnn_visual")  # left out by default, so they need not be there
 
 
-class Fusion(Component, ABC):
-    """Weights are estimated once and stored, since one new clip has no covariance."""
+@dataclass(frozen=True)
+class Evidence:
+    """All that a fusion may see of one target. Test labels are not in it."""
 
-    leave_out: dict[str, Annotated[tuple[str, ...], OneOrMore]] = Field(default_factory=dict)
+    members: list[str]
+    unlabelled: Predictions  # of the test clips, or without those the validation clips
+    validation: Predictions  # of the labelled ones
+    labels: Vector
+    groups: NDArray[np.str_]
+    bounds: tuple[float, float]  # of the training and validation labels
+    continuous: bool
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What was estimated for one target. It is stored, since one new clip has no covariance."""
+
+    weights: Vector  # per member; 0 marks one that only stands in when the others are missing
+    arrays: Mapping[str, Vector] = field(default_factory=dict)
+    trials: pd.DataFrame = field(default_factory=pd.DataFrame)  # not stored
+
+
+class Fusion(Component, ABC):
+    needs_labels: ClassVar[bool] = False
+    leave_out: ByTarget = Field(default_factory=dict)  # members that a target does not use
+    only: ByTarget = Field(default_factory=dict)  # or else the members that it does
+    metric: Metric | None = "ccc"  # that runs and subsets are chosen by; None is MediaEval's
 
     @property
     def name(self) -> str:
         return to_snake(type(self).__name__)
 
+    def metric_for(self, *, continuous: bool) -> Metric:
+        return self.metric or paper_metric(continuous=continuous)
+
+    def admits(self, target: str, names: Collection[str]) -> bool:
+        """Whether a target uses the member that goes by these names."""
+        wanted = set(names) & set(self.only.get(target) or names)
+        return bool(wanted) and not set(names) & set(self.leave_out.get(target, ()))
+
     def check_names(self, members: Collection[str]) -> None:
-        """Refuse to leave out a member that is not there, which is most likely a slip."""
-        named = {name for names in self.leave_out.values() for name in names}
-        if strangers := named - {*members, *CNN_VISUAL}:
-            raise OmgError(
-                f"fusion.leave_out names {min(strangers)}, which is no member; "
-                f"choose from {', '.join(dict.fromkeys(members))}"
-            )
+        """Refuse to name a member that is not there, which is most likely a slip."""
+        for key, lists in (("leave_out", self.leave_out), ("only", self.only)):
+            named = {name for names in lists.values() for name in names}
+            if strangers := named - {*members, *CNN_VISUAL}:
+                raise OmgError(
+                    f"fusion.{key} names {min(strangers)}, which is no member; "
+                    f"choose from {', '.join(dict.fromkeys(members))}"
+                )
 
     @abstractmethod
-    def weigh(self, predictions: Predictions) -> Vector:
-        """A weight per member."""
+    def fit(self, evidence: Evidence) -> Rule: ...
 
     @abstractmethod
-    def combine(self, predictions: Predictions, weights: Vector) -> Vector:
-        """A value per clip from the members that have one, and NaN if none has."""
+    def combine(self, predictions: Predictions, present: NDArray[np.bool_], rule: Rule) -> Vector:
+        """A value for each of some clips, which all have exactly the members `present`."""

@@ -9,8 +9,9 @@ from av import VideoFrame
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
-Pixels = NDArray[np.uint8]  # (height, width, 3), RGB
+Pixels = NDArray[np.uint8]  # (height, width, 3) in RGB, or (height, width) in grey
 Instants = NDArray[np.float64]  # ascending, in seconds
+Scalers = dict[Hashable, VideoReformatter]
 
 # Matroska and FLV round timestamps to the millisecond.
 TIME_TOLERANCE = 1e-3
@@ -23,6 +24,7 @@ class Timeline:
     first: float
     last: float
     count: int
+    window: float | None = None  # the seconds that each output covers, if not the whole clip
 
     @property
     def duration(self) -> float:
@@ -36,7 +38,7 @@ class Frame:
 
     raw: VideoFrame
     pixel_aspect: float
-    scalers: dict[tuple[int, int], VideoReformatter]  # shared by a clip: setting one up is slow
+    scalers: Scalers  # shared by a clip: setting one up is slow
     time: float
     # It stands for the instants in [since, until); a clip's first and last frames reach outward.
     since: float = -np.inf
@@ -48,15 +50,23 @@ class Frame:
         edges = np.searchsorted(instants, np.array([self.since, self.until]) - TIME_TOLERANCE)
         return int(edges[1] - edges[0])
 
-    def pixels(self, size: tuple[int, int] | None = None) -> Pixels:
-        """The upright picture at `size` (width, height), or else as a player would show it."""
-        turns = round(self.raw.rotation / 90) % 4
-        if size is None:
-            width, height = round(self.raw.width * self.pixel_aspect), self.raw.height
-        else:
-            width, height = size[::-1] if turns % 2 else size
-        scaler = self.scalers.setdefault((width, height), VideoReformatter())
+    def size(self, short_side: int | None = None) -> tuple[int, int]:
+        """Width and height as a player would show them, shrunk to at most `short_side`."""
+        width, height = self.raw.width * self.pixel_aspect, self.raw.height
+        scale = min(1, short_side / min(width, height)) if short_side else 1
+        size = max(1, round(width * scale)), max(1, round(height * scale))
+        return size[::-1] if self._turns % 2 else size
+
+    def pixels(self, size: tuple[int, int] | None = None, *, grey: bool = False) -> Pixels:
+        """The upright picture at `size` (width, height), or else at its own."""
+        size = size or self.size()
+        width, height = size[::-1] if self._turns % 2 else size
+        scaler = self.scalers.setdefault((width, height, grey), VideoReformatter())
         scaled = scaler.reformat(
-            self.raw, width, height, "rgb24", interpolation="BICUBIC", threads=1
+            self.raw, width, height, "gray" if grey else "rgb24", interpolation="BICUBIC", threads=1
         )
-        return np.rot90(np.asarray(scaled.to_ndarray(), np.uint8), turns)
+        return np.ascontiguousarray(np.rot90(scaled.to_ndarray(), self._turns), np.uint8)
+
+    @property
+    def _turns(self) -> int:
+        return round(self.raw.rotation / 90) % 4

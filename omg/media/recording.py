@@ -9,11 +9,10 @@ from typing import Any
 import av
 from av.container import InputContainer
 from av.stream import Disposition, Stream
-from av.video.reformatter import VideoReformatter
 
 from omg.errors import BrokenMediaError
-from omg.media.frame import TIME_TOLERANCE, Frame, Timeline
-from omg.media.sound import Samples, Soundtrack
+from omg.media.frame import TIME_TOLERANCE, Frame, Scalers, Timeline
+from omg.media.sound import Sound, Soundtrack
 
 MARGIN = 1.0  # seconds read around a segment, as streams interleave loosely and codecs warm up
 GUESSED_DURATION = {"mp3", "aac"}  # formats whose length FFmpeg may estimate from the bit rate
@@ -26,44 +25,46 @@ class Recording:
         self.path = path
         self.start = start or 0.0
         self.end = end or math.inf
-        self.sound: dict[int, Samples] = {}  # by sample rate, once `play` has ended
-        self.timeline = self._scan()
+        self.timeline, self.until = self._scan()
 
-    def play(self, *, picture: bool, sample_rates: Collection[int] = ()) -> Iterator[Frame]:
-        """Yield the frames in order, collecting the sound on the way."""
+    def play(self, *, picture: bool, sample_rates: Collection[int] = ()) -> Iterator[Frame | Sound]:
+        """Yield the frames, and the sound at each rate, each in order of time."""
         held = None
-        for frame in self._decode(picture, sample_rates):
+        for item in self._decode(picture, sample_rates):
+            if isinstance(item, Sound):
+                if len((piece := item.between(self.start, self.end)).samples):
+                    yield piece
+                continue
             if held:
-                held.until = frame.since = frame.time
+                held.until = item.since = item.time
                 yield held
-            held = frame
+            held = item
         if held:
             yield held
 
-    def _decode(self, picture: bool, sample_rates: Collection[int]) -> Iterator[Frame]:
-        tracks = [Soundtrack(rate) for rate in sample_rates]
-        scalers: dict[tuple[int, int], VideoReformatter] = {}
-        sound_start, time = None, -math.inf
+    def _decode(self, picture: bool, sample_rates: Collection[int]) -> Iterator[Frame | Sound]:
+        tracks: list[Soundtrack] = []
+        scalers: Scalers = {}
+        time = -math.inf
         with self._open() as container:
             origin = _origin(container)
             video = _video_stream(container) if picture else None
-            audio = container.streams.best("audio") if tracks else None
+            audio = container.streams.best("audio") if sample_rates else None
             if video:
                 video.thread_type = "AUTO"
                 aspect = float(video.sample_aspect_ratio or 1)
             for raw in self._frames(container, [stream for stream in (video, audio) if stream]):
                 stamp = None if raw.time is None else raw.time - origin
                 if isinstance(raw, av.AudioFrame):
-                    sound_start = (stamp or 0.0) if sound_start is None else sound_start
+                    tracks = tracks or [Soundtrack(rate, stamp or 0.0) for rate in sample_rates]
                     for track in tracks:
-                        track.add(raw)
+                        yield from track.add(raw)
                 elif video:
                     time = stamp if stamp is not None and stamp > time else _after(time, video)
                     if self._holds(time):
                         yield Frame(raw, aspect, scalers, time)
-            if sound_start is not None:
-                span = self.start - sound_start, self.end - sound_start
-                self.sound = {track.sample_rate: track.finish(*span) for track in tracks}
+            for track in tracks:
+                yield from track.add(None)
 
     def _frames(
         self, container: InputContainer, streams: list[Stream]
@@ -76,8 +77,8 @@ class Recording:
                     frame.time_base = stream.time_base
                     yield frame
 
-    def _scan(self) -> Timeline | None:
-        """Read the timestamps without decoding, since headers often omit or misstate them."""
+    def _scan(self) -> tuple[Timeline | None, float]:
+        """The frames' times and when the clip ends, from the packets: headers misstate them."""
         times: list[float] = []
         reached, time = 0.0, -math.inf
         with self._open() as container:
@@ -91,7 +92,8 @@ class Recording:
                     time = _after(time, video) if stamp is None else stamp
                     times += [time] if self._holds(time) else []
             self._check_length(container, reached)
-        return Timeline(min(times), max(times), len(times)) if times else None
+        timeline = Timeline(min(times), max(times), len(times)) if times else None
+        return timeline, min(max(reached, time), self.end)
 
     def _check_length(self, container: InputContainer, reached: float) -> None:
         stated = (container.duration or 0) / av.time_base

@@ -1,13 +1,14 @@
 """The LightningModule that every network regressor trains."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import asdict
 
 import torch
 from pytorch_lightning import LightningModule
 from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 
-from omg.evaluation.metrics import ccc
+from omg.evaluation.metrics import Scores
 from omg.models.regressor import Task
 
 Optimizers = Callable[[Iterable[nn.Parameter]], OptimizerLRScheduler]
@@ -37,6 +38,8 @@ class Head(LightningModule):
         if standardize:
             inputs = torch.from_numpy(task.train.inputs).flatten(end_dim=-2)
             deviation, self.shift = torch.std_mean(inputs, dim=0, correction=0)
+            if task.one_unit:
+                deviation = deviation.square().mean().sqrt().expand_as(deviation)
             # The floor keeps a unit that is all but dead in training from exploding on new clips.
             self.spread = deviation.clamp_min(1e-6 + 0.01 * deviation.median())
         self.scale = torch.tensor(task.scale, dtype=torch.float32)
@@ -48,6 +51,10 @@ class Head(LightningModule):
         share = torch.where(self.squash, output.sigmoid(), (output + 1) / 2)
         return torch.lerp(self.scale[0], self.scale[1], share)
 
+    def predict(self, inputs: Tensor) -> Tensor:
+        """Kept on the scale: a linear output leaves it far behind on unfamiliar clips."""
+        return self.forward(inputs).clamp(*self.scale)
+
     def training_step(self, batch: list[Tensor]) -> Tensor:
         inputs, labels = batch
         loss = nn.functional.mse_loss(self(inputs), labels)
@@ -56,14 +63,13 @@ class Head(LightningModule):
 
     def validation_step(self, batch: list[Tensor]) -> None:
         inputs, labels = batch
-        self._validated.append(torch.stack([labels, self(inputs)]))
+        self._validated.append(torch.stack([labels, self.predict(inputs)]))
 
     def on_validation_epoch_end(self) -> None:
         # CCC is not an average over clips, so it cannot be averaged over batches.
-        labels, predicted = torch.cat(self._validated, dim=1).cpu()
+        scores = Scores.of(*torch.cat(self._validated, dim=1).cpu())
         self._validated.clear()
-        self.log("validation_ccc", ccc(labels, predicted))
-        self.log("validation_mse", nn.functional.mse_loss(predicted, labels))
+        self.log_dict({f"validation_{name}": value for name, value in asdict(scores).items()})
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         return self._optimizers(self.parameters())

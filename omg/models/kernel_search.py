@@ -1,26 +1,31 @@
-"""Scoring RBF SVRs over feature counts, gamma and C, without computing a kernel twice."""
+"""Scoring SVRs over feature counts, kernels, epsilon and C, without computing a kernel twice."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 from joblib import Parallel, delayed
 from sklearn import config_context
-from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.svm import SVR
 from threadpoolctl import threadpool_limits
 
-from omg.evaluation.metrics import ccc
+from omg.evaluation.metrics import Scores
 from omg.models.regressor import Vector
+
+# `cut short` ran out of iterations. Larger Cs would need more still, and are `skipped`.
+Status = Literal["fitted", "cut short", "skipped"]
 
 
 @dataclass(frozen=True)
 class Trial:
     count: int
-    gamma: float
+    gamma: float  # 0 is the linear kernel
+    epsilon: float
     C: float
-    ccc: float
+    status: Status
+    scores: Scores | None
 
 
 @dataclass(frozen=True)
@@ -31,47 +36,69 @@ class KernelSearch:
     y: Vector
     validation_x: Vector
     validation_y: Vector
-    epsilon: float
+    costs: Sequence[float]
+    max_iter: int  # a bound on time that, unlike a clock, gives the same result on any machine
 
     def run(
-        self, counts: Sequence[int], gammas: Sequence[float], costs: Sequence[float], threads: int
+        self,
+        counts: Sequence[int],
+        gammas: Sequence[float],
+        epsilons: Sequence[float],
+        threads: int,
     ) -> Iterator[list[Trial]]:
-        """The trials of each count and gamma, in that order.
+        """The trials of each count, gamma and epsilon, in that order.
 
-        Squared distances add up over columns, so each count extends the one before. Every gamma
-        shares the distances and every C the kernel. libsvm releases the GIL, so threads suffice.
+        libsvm releases the GIL, so threads suffice, and they share each kernel's memory.
         """
         jobs = (
-            delayed(self._try_costs)(distances, count, gamma, sorted(costs))
-            for count, distances in self._distances(counts)
-            for gamma in gammas
+            delayed(self._climb)(kernel, count, gamma, epsilon)
+            for count, gamma, kernel in self._kernels(counts, gammas, threads)
+            for epsilon in epsilons
         )
+        pool = Parallel(threads, prefer="threads", return_as="generator", batch_size=1)
         with threadpool_limits(1):
-            yield from Parallel(threads, prefer="threads", return_as="generator", batch_size=1)(
-                jobs
-            )
+            yield from pool(jobs)
 
-    def _distances(self, counts: Sequence[int]) -> Iterator[tuple[int, Vector]]:
+    def _kernels(
+        self, counts: Sequence[int], gammas: Sequence[float], threads: int
+    ) -> Iterator[tuple[int, float, Vector]]:
+        """Of training and then validation rows. Products add up, so each count extends the last."""
         rows = np.vstack([self.x, self.validation_x])
-        distances = np.zeros((len(rows), len(self.x)))
+        products, norms = np.zeros((len(rows), len(self.x))), np.zeros(len(rows))
         for start, count in pairwise([0, *counts]):
-            added = rows[:, start:count], self.x[:, start:count]
-            distances = distances + euclidean_distances(*added, squared=True)
-            yield count, distances
+            added = rows[:, start:count]
+            with threadpool_limits(threads if len(counts) == 1 else 1):
+                products = products + added @ added[: len(self.x)].T
+            norms = norms + np.square(added).sum(axis=1)
+            for gamma in gammas:
+                yield count, gamma, _rbf(products, norms, gamma) if gamma else products
 
-    def _try_costs(
-        self, distances: Vector, count: int, gamma: float, costs: Sequence[float]
-    ) -> list[Trial]:
-        kernel, validation_kernel = np.split(np.exp(-gamma * distances), [len(self.x)])
-        trials = []
-        for cost in costs:
-            with config_context(assume_finite=True, skip_parameter_validation=True):
-                svr = SVR(kernel="precomputed", C=cost, epsilon=self.epsilon).fit(kernel, self.y)
-            coefficients = np.zeros(len(self.x))
-            coefficients[svr.support_] = svr.dual_coef_[0]
-            predicted = validation_kernel @ coefficients + svr.intercept_[0]
-            bounded = predicted.clip(self.y.min(), self.y.max())
-            trials.append(Trial(count, gamma, cost, ccc(self.validation_y, bounded)))
-            if np.abs(coefficients).max() < cost:  # C binds nowhere: a larger one changes nothing
-                break
+    def _climb(self, kernels: Vector, count: int, gamma: float, epsilon: float) -> list[Trial]:
+        """From the smallest C upwards."""
+        kernel, validation_kernel = np.split(kernels, [len(self.x)])
+        trials: list[Trial] = []
+        status: Status = "fitted"
+        scores, binds = None, True
+        for cost in sorted(self.costs):
+            if status != "fitted":
+                status, scores = "skipped", None
+            elif binds:  # once C binds no coefficient, every larger C gives this same model
+                svr = SVR(kernel="precomputed", C=cost, epsilon=epsilon, max_iter=self.max_iter)
+                with config_context(assume_finite=True, skip_parameter_validation=True):
+                    svr.fit(kernel, self.y)
+                coefficients = np.zeros(len(self.x))
+                coefficients[svr.support_] = svr.dual_coef_[0]
+                predicted = validation_kernel @ coefficients + svr.intercept_[0]
+                scores = Scores.of(self.validation_y, predicted.clip(self.y.min(), self.y.max()))
+                status = "cut short" if svr.fit_status_ else "fitted"
+                binds = bool(np.abs(coefficients).max() >= cost)
+            trials.append(Trial(count, gamma, epsilon, cost, status, scores))
         return trials
+
+
+def _rbf(products: Vector, norms: Vector, gamma: float) -> Vector:
+    """In place, since one matrix can take hundreds of megabytes."""
+    exponent = 2 * gamma * products
+    exponent -= gamma * norms[:, None]
+    exponent -= gamma * norms[: products.shape[1]]
+    return np.exp(exponent, out=exponent)

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +18,9 @@ from torch.utils.data import BatchSampler, DataLoader, RandomSampler, TensorData
 
 from omg.console import progress
 from omg.errors import OmgError
+from omg.evaluation.metrics import MEASURES, Metric, Scores
 from omg.models.head import Head
-from omg.models.regressor import CHECKPOINT, Examples, Inputs, Regressor, Task, Vector
+from omg.models.regressor import CHECKPOINT, Choice, Examples, Inputs, Regressor, Task, Vector
 
 PREDICTION_BATCH = 256
 
@@ -27,7 +28,8 @@ PREDICTION_BATCH = 256
 class NeuralRegressor(Regressor):
     batch_size: PositiveInt = 64
     max_epochs: PositiveInt = 200
-    patience: PositiveInt = 20  # epochs without a better validation CCC
+    patience: PositiveInt = 20  # epochs without a better validation score
+    metric: Metric | None = "ccc"
     standardize: bool = True
     sigmoid_targets: tuple[str, ...] = ("arousal",)  # the others have a linear output
     _head: Head
@@ -39,17 +41,19 @@ class NeuralRegressor(Regressor):
     @abstractmethod
     def optimizers(self, parameters: Iterable[nn.Parameter]) -> OptimizerLRScheduler: ...
 
-    def fit(self, task: Task) -> Mapping[str, float]:
+    def fit(self, task: Task) -> Choice:
         torch.manual_seed(task.seed)
         head = self._new_head(task.train.inputs.shape[-1])
         head.adapt(task, standardize=self.standardize, squash=task.target in self.sigmoid_targets)
         with progress(f"Training {task.target}, at most", self.max_epochs, "epoch") as bar:
-            epochs = _Epochs(task, bar)
+            epochs = _Epochs(task, metric := self.metric_for(task), bar)
+            mode = "min" if metric == "mse" else "max"
+            stopping = EarlyStopping(f"validation_{metric}", 0, self.patience, mode=mode)
             trainer = Trainer(
                 accelerator=task.device.type,
                 devices=1 if task.device.index is None else [task.device.index],
                 max_epochs=self.max_epochs,
-                callbacks=[epochs, EarlyStopping("validation_ccc", 0, self.patience, mode="max")],
+                callbacks=[epochs, stopping],
                 plugins=[LightningEnvironment()],  # one process, even inside a cluster's job
                 logger=False,
                 enable_checkpointing=False,
@@ -63,12 +67,12 @@ class NeuralRegressor(Regressor):
             raise OmgError(f"training {task.target} diverged; lower regressor.learning_rate")
         head.load_state_dict(epochs.best_state)
         self._head = head.eval().to(task.device)
-        return {"epoch": epochs.best_epoch}
+        return Choice({"epoch": epochs.best_epoch})
 
     @torch.inference_mode()
     def predict(self, inputs: Inputs) -> Vector:
         batches = torch.from_numpy(inputs).split(PREDICTION_BATCH)
-        outputs = [self._head(batch.to(self._head.device)) for batch in batches]
+        outputs = [self._head.predict(batch.to(self._head.device)) for batch in batches]
         return torch.cat(outputs).cpu().double().numpy()
 
     def save(self, folder: Path) -> None:
@@ -89,19 +93,21 @@ class NeuralRegressor(Regressor):
 class _Epochs(Callback):
     """Logs the learning curves and keeps the best weights, in memory: pickles on disk are slow."""
 
-    def __init__(self, task: Task, bar: Any) -> None:
-        self.task, self.bar = task, bar
-        self.best_ccc, self.best_epoch = -math.inf, 0
+    def __init__(self, task: Task, metric: Metric, bar: Any) -> None:
+        self.task, self.metric, self.bar = task, metric, bar
+        self.best_merit, self.best_epoch = -math.inf, 0
         self.best_state: dict[str, Tensor] = {}
 
     def on_train_epoch_end(self, trainer: Trainer, head: LightningModule) -> None:
         epoch = trainer.current_epoch + 1
         values = {name: float(value) for name, value in trainer.callback_metrics.items()}
-        if values["validation_ccc"] > self.best_ccc:
-            self.best_ccc, self.best_epoch = values["validation_ccc"], epoch
+        merit = Scores(*(values[f"validation_{name}"] for name in MEASURES)).merit(self.metric)
+        if merit > self.best_merit:
+            self.best_merit, self.best_epoch = merit, epoch
+            best = values[f"validation_{self.metric}"]
+            self.bar.set_postfix_str(f"best {self.metric.upper()} {best:.3f}", refresh=False)
             self.best_state = {name: t.clone() for name, t in head.state_dict().items()}
         self.task.log({f"epoch_{name}": value for name, value in values.items()}, epoch)
-        self.bar.set_postfix_str(f"best CCC {self.best_ccc:.3f}", refresh=False)
         self.bar.update()
 
 

@@ -2,15 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 import torch
 from numpy.typing import NDArray
 
 from omg.component import Component
+from omg.evaluation.metrics import Metric, paper_metric
 
 Inputs = NDArray[np.float32]  # (clips, features), or (clips, steps, features) for sequences
 Vector = NDArray[np.float64]
@@ -35,23 +37,37 @@ class Task:
     seed: int
     device: torch.device
     log: Callable[[Mapping[str, float], int], None]  # values at a step of a curve
+    continuous: bool = False
+    one_unit: bool = False  # the columns are comparable, and must not be scaled one by one
 
     @property
     def unit(self) -> float:
         """What counts as 1 on this scale, so that settings suit ratings in any units.
 
-        It is 1 for both of the paper's scales, 0..1 and -1..1.
+        It is 1 for all of the papers' scales: 0..1, -1..1 and 1..5.
         """
-        low, high = self.scale
-        return (high - low) / 2 if low < 0 else high - low
+        span = self.scale[1] - self.scale[0]
+        return span / min(max(span, 1), 4)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What fitting chose on the validation rows, and from what."""
+
+    settings: Mapping[str, float | str]
+    trials: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 class Regressor(Component, ABC):
     takes_sequences: ClassVar[bool] = False  # if not, it gets each sequence's mean over time
+    metric: Metric | None = None  # that settings are chosen by; None is the MediaEval paper's
+
+    def metric_for(self, task: Task) -> Metric:
+        return self.metric or paper_metric(continuous=task.continuous)
 
     @abstractmethod
-    def fit(self, task: Task) -> Mapping[str, float]:
-        """Learn from the training rows, and return the settings chosen on the validation rows."""
+    def fit(self, task: Task) -> Choice:
+        """Learn from the training rows, choosing settings on the validation rows."""
 
     @abstractmethod
     def predict(self, inputs: Inputs) -> Vector:

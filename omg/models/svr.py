@@ -1,74 +1,115 @@
-"""The paper's audio regressor: clip, scale, rank, then an SVR on the best features."""
+"""Both papers' SVR: clip, scale, perhaps rank the features, then search a grid."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
+import pandas as pd
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from safetensors.numpy import load_file, save_file
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import MinMaxScaler
 
 from omg.component import OneOrMore
-from omg.console import progress
+from omg.console import note, progress
 from omg.models.kernel_search import KernelSearch, Trial
-from omg.models.regressor import CHECKPOINT, Inputs, Regressor, Task, Vector
-from omg.models.selection import RReliefF, Selector
-from omg.models.steps import BoundedSvr, PercentileClipper, TopFeatures
+from omg.models.regressor import CHECKPOINT, Choice, Inputs, Regressor, Task, Vector
+from omg.models.selection import Selector
+from omg.models.steps import BoundedSvr, PercentileClipper, Scaler, TopFeatures
 
 Grid = Annotated[tuple[PositiveFloat, ...], OneOrMore, Field(min_length=1)]
-POWERS_OF_TWO = (0.25, 0.5, 1.0, 2.0, 4.0)
+SMALL = 2000  # rows; smaller problems get as many iterations as this one
 # What predicting needs. Arrays outlive scikit-learn's versions, which its own objects do not.
 STORED = (
-    *("clip.limits_", "scale.scale_", "scale.min_", "select.ranking_", "select.count"),
+    *("clip.limits_", "scale.shift_", "scale.spread_", "select.ranking_", "select.count"),
     *("svr.gamma", "svr.support_vectors_", "svr.dual_coef_", "svr.intercept_", "svr.bounds_"),
 )
 
 
 class Svr(Regressor):
-    clip_percentile: Annotated[float, Field(ge=0, lt=50)] = 2.0  # at each end
-    selector: Selector = RReliefF()
+    clip_percentile: Annotated[float, Field(ge=0, lt=50)] = 1.0  # at each end
+    scaling: Literal["range", "variance"] = "variance"
+    selector: Selector | None = None  # with one, the number of features is searched too
     most_counts: PositiveInt = 100  # with more features than this, counts are spaced by ratio
-    C: Grid = POWERS_OF_TWO
-    gamma: Grid = POWERS_OF_TWO
-    epsilon: NonNegativeFloat = 0.1
+    kernel: Annotated[tuple[Literal["linear", "rbf"], ...], OneOrMore, Field(min_length=1)] = (
+        "rbf",
+    )
+    C: Grid = (1.0,)
+    gamma: Grid = (1.0,)
+    epsilon: Annotated[tuple[NonNegativeFloat, ...], OneOrMore, Field(min_length=1)] = (0.1,)
+    iterations_per_row: PositiveInt = 10  # libsvm's, after which a fit is cut short
+    search_rows: Annotated[int, Field(ge=10)] = 6500  # of each split; the last fit takes them all
     _pipeline: Pipeline
 
-    def fit(self, task: Task) -> Mapping[str, float]:
-        pipeline = self._new_pipeline()
-        x, y = task.train.inputs.astype(np.float64), task.train.labels
-        ranked = pipeline[:-1].fit_transform(x, y)
+    def fit(self, task: Task) -> Choice:
+        pipeline = self._new_pipeline(task.one_unit)
+        y = task.train.labels
+        x = pipeline[:-1].fit_transform(task.train.inputs.astype(np.float64), y)
         validation = pipeline[:-1].transform(task.validation.inputs.astype(np.float64))
-        # Scaling C and epsilon by the unit is the same as dividing the labels by it.
-        epsilon = self.epsilon * task.unit
-        best = self._search(
-            KernelSearch(ranked, y, validation, task.validation.labels, epsilon), task
-        )
-        pipeline.set_params(
-            select__count=best.count, svr__C=best.C, svr__gamma=best.gamma, svr__epsilon=epsilon
-        )
-        pipeline["svr"].fit(ranked[:, : best.count], y)
+        trials = self._search(x, validation, task)
+        best = self._best(trials, task)
+        pipeline.set_params(select__count=best.count, svr__max_iter=2 * self._iterations(len(x)))
+        pipeline["svr"].set_params(C=best.C, gamma=best.gamma, epsilon=best.epsilon)
+        pipeline["svr"].fit(x[:, : best.count], y)
         self._pipeline = pipeline
-        return {"features": best.count, "C": best.C / task.unit, "gamma": best.gamma}
 
-    def _search(self, search: KernelSearch, task: Task) -> Trial:
-        """The best trial by validation CCC; among equals, the one with the fewest features."""
-        width = search.x.shape[1]
-        spaced = np.geomspace(width, 1, self.most_counts).round()
-        counts = range(1, width + 1) if width <= self.most_counts else sorted(set(map(int, spaced)))
-        costs = [cost * task.unit for cost in self.C]
-        by_count: dict[int, Trial] = {}
-        with progress(f"Tuning {task.target}", len(counts) * len(self.gamma), "kernel") as bar:
-            for trials in search.run(counts, self.gamma, costs, torch.get_num_threads()):
-                for trial in trials:
-                    if trial.count not in by_count or trial.ccc > by_count[trial.count].ccc:
-                        by_count[trial.count] = trial
-                bar.update()
-        for count, trial in by_count.items():
-            task.log({"features_validation_ccc": trial.ccc}, count)
-        return max(by_count.values(), key=lambda trial: trial.ccc)
+        table = pd.DataFrame([_describe(trial, task.unit) for trial in trials])
+        unfinished = table[table["status"] != "fitted"]
+        if len(unfinished):
+            lowest = unfinished.groupby("kernel")["C"].min()
+            note(
+                f"Note: {task.target}: {len(unfinished)} of {len(table)} SVR settings were cut "
+                f"short or skipped ({', '.join(f'{k} from C={c:g}' for k, c in lowest.items())}); "
+                "a higher regressor.iterations_per_row goes further."
+            )
+        settings = _describe(best, task.unit)
+        chosen = {key: settings[key] for key in ("features", "kernel", "gamma", "epsilon", "C")}
+        return Choice(chosen | {"unfinished": len(unfinished)}, table)
+
+    def _search(self, x: Vector, validation: Vector, task: Task) -> list[Trial]:
+        rows, held = (_spread(len(part), self.search_rows) for part in (x, validation))
+        if len(rows) < len(x):
+            note(f"Note: {task.target}: searching on {len(rows)} of {len(x)} training rows.")
+        # Scaling C and epsilon by the unit is the same as dividing the labels by it.
+        costs, epsilons = ([value * task.unit for value in grid] for grid in (self.C, self.epsilon))
+        labels = task.train.labels[rows], task.validation.labels[held]
+        iterations = self._iterations(len(rows))
+        search = KernelSearch(x[rows], labels[0], validation[held], labels[1], costs, iterations)
+        counts = self._counts(x.shape[1])
+        gammas = [g for kernel in self.kernel for g in (self.gamma if kernel == "rbf" else [0.0])]
+        trials, total = [], len(counts) * len(gammas) * len(epsilons) * len(costs)
+        with progress(f"Tuning {task.target}", total, "setting") as bar:
+            for climb in search.run(counts, gammas, epsilons, torch.get_num_threads()):
+                trials += climb
+                bar.update(len(climb))
+        return trials
+
+    def _best(self, trials: Sequence[Trial], task: Task) -> Trial:
+        """Among equals the first, which has the fewest features and the smallest C."""
+        metric = self.metric_for(task)
+
+        def merit(trial: Trial) -> tuple[bool, float]:
+            return trial.status == "fitted", trial.scores.merit(
+                metric
+            ) if trial.scores else -math.inf
+
+        if self.selector:
+            for count, best in sorted({t.count: t for t in sorted(trials, key=merit)}.items()):
+                task.log({f"features_validation_{metric}": getattr(best.scores, metric)}, count)
+        return max(trials, key=merit)
+
+    def _counts(self, width: int) -> Sequence[int]:
+        if self.selector is None:
+            return [width]
+        if width <= self.most_counts:
+            return range(1, width + 1)
+        return sorted({round(count) for count in np.geomspace(width, 1, self.most_counts)})
+
+    def _iterations(self, rows: int) -> int:
+        return self.iterations_per_row * max(rows, SMALL)
 
     def predict(self, inputs: Inputs) -> Vector:
         return np.asarray(self._pipeline.predict(inputs.astype(np.float64)))
@@ -87,12 +128,31 @@ class Svr(Regressor):
             step, attribute = name.split(".")
             setattr(self._pipeline[step], attribute, arrays[name][()])
 
-    def _new_pipeline(self) -> Pipeline:
+    def _new_pipeline(self, one_unit: bool = False) -> Pipeline:
+        by_variance: Literal["together", "each"] = "together" if one_unit else "each"
         return Pipeline(
             [
                 ("clip", PercentileClipper((self.clip_percentile, 100 - self.clip_percentile))),
-                ("scale", MinMaxScaler()),
+                ("scale", Scaler("range" if self.scaling == "range" else by_variance)),
                 ("select", TopFeatures(self.selector)),
                 ("svr", BoundedSvr()),
             ]
         )
+
+
+def _spread(count: int, most: int) -> np.ndarray:
+    """Evenly spaced rows, which loses little where neighbouring windows overlap."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def _describe(trial: Trial, unit: float) -> dict[str, float | str]:
+    scores = asdict(trial.scores) if trial.scores else {}
+    return {
+        "features": trial.count,
+        "kernel": "rbf" if trial.gamma else "linear",
+        "gamma": trial.gamma,
+        "epsilon": round(trial.epsilon / unit, 12),
+        "C": round(trial.C / unit, 12),
+        "status": trial.status,
+        **{f"validation_{name}": value for name, value in scores.items()},
+    }

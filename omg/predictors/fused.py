@@ -1,12 +1,12 @@
-"""Several predictors and the weights that combine them."""
+"""Several predictors and the rules that combine them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pandas as pd
 
-from omg.features.extraction import Features
 from omg.features.extractor import Extractor
+from omg.features.outcomes import Features
 from omg.fusion.blend import Blend
 from omg.predictors.single import Model
 
@@ -18,11 +18,17 @@ class Ensemble:
 
     @property
     def targets(self) -> list[str]:
-        return list(self.blend.weights)
+        return list(self.blend.rules)
 
     @property
-    def extractors(self) -> list[Extractor]:
-        return [extractor for member in self.members.values() for extractor in member.extractors]
+    def window(self) -> float | None:
+        return next(iter(self.members.values())).window
+
+    def extractors(self, *, reserves: bool = False) -> list[Extractor]:
+        """Members without weight are reserves: only a clip that lacks another member needs them."""
+        weighted = self.blend.weights.fillna(0).any(axis=1)
+        names = weighted.index[weighted | reserves]
+        return [e for name in names for e in self.members[name].extractors(reserves=reserves)]
 
     def predict(self, features: Mapping[Extractor, Features]) -> pd.DataFrame:
         predictions = {name: member.predict(features) for name, member in self.members.items()}

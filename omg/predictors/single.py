@@ -7,46 +7,48 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import torch
+from sklearn.utils import gen_batches
 
 from omg.console import some
 from omg.data.corpus import Corpus
 from omg.errors import OmgError
-from omg.features.extraction import Features
 from omg.features.extractor import Extractor
-from omg.models.regressor import Examples, Inputs, Regressor, Task
+from omg.features.outcomes import Features
+from omg.models.reduction import KernelPca
+from omg.models.regressor import Choice, Examples, Inputs, Regressor, Task
 
 LEAST_ROWS = 2  # of training and of validation: one row has no CCC
+BATCH = 512  # rows
 
 
 @dataclass(frozen=True)
 class Model:
     extractor: Extractor
+    reduction: KernelPca | None
     regressors: Mapping[str, Regressor]  # by target
+    window: float | None = None  # in seconds, if it is for the continuous task
 
     def __post_init__(self) -> None:
-        for regressor in self.regressors.values():
-            if regressor.takes_sequences and not self.extractor.is_sequence:
-                raise OmgError(
-                    f"{type(regressor).__name__} needs a sequence, and these features are one "
-                    "vector per clip; use features=frame_sequence, or another regressor"
-                )
+        if self._takes_sequences and (self.reduction or not self.extractor.is_sequence):
+            raise OmgError(
+                "this regressor needs a sequence, and these features are one vector per clip; "
+                "use features=frame_sequence, or another regressor"
+            )
 
     @property
     def targets(self) -> list[str]:
         return list(self.regressors)
 
-    @property
-    def extractors(self) -> list[Extractor]:
+    def extractors(self, *, reserves: bool = False) -> list[Extractor]:
         return [self.extractor]
 
-    def obstacle(self, corpus: Corpus, features: Mapping[Extractor, Features]) -> str | None:
+    def obstacle(self, corpus: Corpus, features: Features) -> str | None:
         """Why these clips cannot train this model, if they cannot."""
-        own = features[self.extractor]
         for target in self.regressors:
             for split in ("train", "validation"):
                 labelled = (corpus.split == split) & corpus.labels[target].notna()
-                if (usable := (labelled & own.present).sum()) < LEAST_ROWS:
-                    reasons = own.outcomes[labelled & ~own.present].value_counts().index
+                if (usable := (labelled & features.present).sum()) < LEAST_ROWS:
+                    reasons = features.outcomes[labelled & ~features.present].value_counts().index
                     return (
                         f"{usable} of the {labelled.sum()} {split} clips rated for {target} are "
                         f"usable{f' ({some(reasons)})' if len(reasons) else ''}; "
@@ -57,40 +59,56 @@ class Model:
     def fit(
         self,
         corpus: Corpus,
-        features: Mapping[Extractor, Features],
+        features: Features,
         seed: int,
         device: torch.device,
         log: Callable[[str, Mapping[str, float], int], None],
-    ) -> dict[str, Mapping[str, float]]:
-        """Fit each target on the clips that have features and its label; return what was chosen."""
-        own = features[self.extractor]
+    ) -> dict[str, Choice]:
+        """Fit each target on the clips that have features and its label."""
+        rows = {
+            split: (corpus.split == split) & features.present for split in ("train", "validation")
+        }
+        if self.reduction:
+            self.reduction.fit(
+                [self._pooled(values) for values in features.outcomes[rows["train"]]]
+            )
+        inputs = {split: self._inputs(features, rows[split]) for split in rows}
 
         def examples(target: str, split: str) -> Examples:
-            rows = (corpus.split == split) & corpus.labels[target].notna() & own.present
-            return Examples(self._inputs(target, own, rows), corpus.labels[target][rows].to_numpy())
+            labels = corpus.labels[target][rows[split]].to_numpy()
+            return Examples(inputs[split][~np.isnan(labels)], labels[~np.isnan(labels)])
 
         chosen = {}
         for target, regressor in self.regressors.items():
             train, validation = examples(target, "train"), examples(target, "validation")
             if not np.ptp(train.labels):
-                raise OmgError(
-                    f"every usable training clip has the same {target}; check the labels"
-                )
+                raise OmgError(f"all usable training clips have one {target}; check the labels")
             scale = corpus.scales.get(target, (train.labels.min(), train.labels.max()))
-            task = Task(target, scale, train, validation, seed, device, partial(log, target))
+            kind = corpus.window is not None, self.extractor.one_unit or self.reduction is not None
+            task = Task(target, scale, train, validation, seed, device, partial(log, target), *kind)
             chosen[target] = regressor.fit(task)
         return chosen
 
     def predict(self, features: Mapping[Extractor, Features]) -> pd.DataFrame:
         """A row per clip and a column per target, NaN where the clip has no features."""
-        own = features[self.extractor]
-        predictions = pd.DataFrame(np.nan, own.outcomes.index, list(self.regressors))
-        if (rows := own.present).any():
+        keys = next(iter(features.values())).outcomes.index
+        predictions = pd.DataFrame(np.nan, keys, list(self.regressors))
+        if (own := features.get(self.extractor)) and (rows := own.present).any():
+            inputs = self._inputs(own, rows)
             for target, regressor in self.regressors.items():
-                predictions.loc[rows, target] = regressor.predict(self._inputs(target, own, rows))
+                predictions.loc[rows, target] = regressor.predict(inputs)
         return predictions
 
-    def _inputs(self, target: str, features: Features, rows: "pd.Series[bool]") -> Inputs:
-        inputs = features.stack(rows)
-        pool = self.extractor.is_sequence and not self.regressors[target].takes_sequences
-        return inputs.mean(axis=1) if pool else inputs
+    @property
+    def _takes_sequences(self) -> bool:
+        return any(regressor.takes_sequences for regressor in self.regressors.values())
+
+    def _pooled(self, values: Inputs) -> Inputs:
+        return values if values.ndim == 1 or self._takes_sequences else values.mean(axis=0)
+
+    def _inputs(self, features: Features, rows: "pd.Series[bool]") -> Inputs:
+        clips = [self._pooled(values) for values in features.outcomes[rows]]
+        if not self.reduction:
+            return np.stack(clips)
+        batches = (np.stack(clips[batch]) for batch in gen_batches(len(clips), BATCH))
+        return np.vstack([self.reduction.transform(batch) for batch in batches])

@@ -14,8 +14,9 @@ from mlflow.entities import Metric, Param, RunTag
 
 from omg.data.corpus import SPLITS
 from omg.data.inventory import Inventory
+from omg.data.seconds import is_continuous
 from omg.data.table import write_table
-from omg.evaluation.metrics import score
+from omg.evaluation.metrics import score, score_by_film
 from omg.tracking import names
 
 FLUSH_EVERY = 5.0  # seconds: each write costs milliseconds, but curves should show while training
@@ -67,10 +68,19 @@ class ActiveRun:
                 continue
             write_table(part, self.folder / "predictions" / f"{split}.csv")
             for target in part.columns:
-                scores = score(inventory.labels[target], part[target])
+                pair = inventory.labels[target], part[target]
                 values = {"coverage": part[target].notna().mean()}
-                values |= asdict(scores) if scores else {}
+                if scores := score(*pair):
+                    values |= asdict(scores)
+                if is_continuous(part.index) and (scores := score_by_film(*pair)):
+                    values |= {f"{name}_by_film": v for name, v in asdict(scores).items()}
                 self.metrics({names.metric(split, k, target): v for k, v in values.items()})
+
+    def trials(self, target: str, trials: pd.DataFrame) -> None:
+        """Everything that a search tried, with its validation scores."""
+        if not trials.empty:
+            path = self.folder / "search" / f"{names.safe(target)}.csv"
+            write_table(trials.rename_axis("trial"), path)
 
     def flush(self) -> None:
         self._client.log_batch(self.id, self._metrics, self._params, self._tags)

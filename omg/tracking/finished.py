@@ -10,6 +10,7 @@ from mlflow.entities import Run
 from omg.data.inventory import Inventory
 from omg.data.keyed import read_keyed
 from omg.errors import OmgError
+from omg.evaluation.metrics import MEASURES, Metric, Scores
 from omg.tracking import names
 
 
@@ -25,10 +26,11 @@ class FinishedRun:
     def __str__(self) -> str:
         return f"{self.model} (run {self.id})"
 
-    def validation_ccc(self, targets: Sequence[str]) -> float:
+    def merit(self, metric: Metric, targets: Sequence[str]) -> float:
+        """On validation, summed over the targets. Higher is better."""
         metrics = self._run.data.metrics
-        values = [metrics[names.metric("validation", "ccc", target)] for target in targets]
-        return float(sum(values) / len(values))
+        logged = ([metrics[names.metric("validation", m, t)] for m in MEASURES] for t in targets)
+        return sum(Scores(*values).merit(metric) for values in logged)
 
     def inventory(self, targets: Sequence[str]) -> Inventory:
         tags = self._run.data.tags

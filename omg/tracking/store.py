@@ -12,6 +12,7 @@ from mlflow import MlflowClient, MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
 from omg.errors import OmgError
+from omg.evaluation.metrics import Metric
 from omg.tracking import location, names
 from omg.tracking.active import ActiveRun
 from omg.tracking.finished import FinishedRun
@@ -67,10 +68,12 @@ class Store:
             raise OmgError("the store has no finished run; make one with `omg run` or `omg train`")
         return max(runs, key=lambda run: run.end_time)
 
-    def best_per_model(self, data: Mapping[str, str], targets: Sequence[str]) -> list[FinishedRun]:
-        """By mean validation CCC, among the trained runs with these tags. Ties go to the newest."""
+    def best_per_model(
+        self, data: Mapping[str, str], targets: Sequence[str], metric: Metric
+    ) -> list[FinishedRun]:
+        """On validation, among the trained runs with these tags. Ties go to the newest."""
         runs = self._search({names.KIND: "train", **data}, 50_000)
-        ranked = sorted(runs, key=lambda run: (run.validation_ccc(targets), run.end_time))
+        ranked = sorted(runs, key=lambda run: (run.merit(metric, targets), run.end_time))
         best = {run.model: run for run in ranked}
         return [best[model] for model in sorted(best)]
 

@@ -1,6 +1,6 @@
 """`omg extract`, and the first steps of training: read the corpus and get its features."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from omg.component import build
 from omg.config.settings import Extracting, RunSettings, TrainSettings
@@ -8,15 +8,19 @@ from omg.console import note, some
 from omg.data.corpus import Corpus, CorpusReader
 from omg.data.splits import shared_groups
 from omg.features.cache import FeatureCache
-from omg.features.extraction import Features, extract
+from omg.features.extraction import Extraction
 from omg.features.extractor import Extractor
+from omg.features.outcomes import Features
+from omg.features.training import TrainingClips
 from omg.hardware import choose_device
 
 
 def main(settings: RunSettings | TrainSettings) -> None:
     members = kept_members(settings) if isinstance(settings, RunSettings) else [settings]
     extractors = [extractor_of(member) for member in members]
-    features_of(read_corpus(settings), extractors, settings)
+    corpus = CorpusFeatures(read_corpus(settings), extractors, settings)
+    for extractor in dict.fromkeys(extractors):
+        corpus.load(extractor)  # which says what the clips lack
 
 
 def extractor_of(settings: TrainSettings) -> Extractor:
@@ -37,16 +41,40 @@ def read_corpus(settings: Extracting) -> Corpus:
     return corpus
 
 
-def features_of(
-    corpus: Corpus, extractors: Iterable[Extractor], settings: Extracting
-) -> Mapping[Extractor, Features]:
-    cache, device = FeatureCache(settings.cache_dir), choose_device(settings.device)
-    features = extract(corpus.clips, extractors, cache, device, settings.max_broken)
-    lacking = {
-        reason: clips.index
-        for own in features.values()
-        for reason, clips in own.reasons.groupby(own.reasons)
-    }
-    for reason, keys in lacking.items():
-        note(f"Note: {len(keys)} of {len(corpus.clips)} clips: {reason} ({some(keys)}).")
-    return features
+def fill(extraction: Extraction) -> Extraction:
+    extracted, total = extraction.fill()
+    if total:
+        unit = extraction.unit
+        note(f"Extracted {extracted} {unit}s; {total - extracted} were in the cache.")
+    return extraction
+
+
+class CorpusFeatures:
+    """Extracts for all members in one pass, then holds one member's features at a time."""
+
+    def __init__(
+        self, corpus: Corpus, extractors: Iterable[Extractor], settings: Extracting
+    ) -> None:
+        cache, device = FeatureCache(settings.cache_dir), choose_device(settings.device)
+        extractors = dict.fromkeys(extractors)
+        for extractor in extractors:
+            extractor.weights_digest()  # missing weights stop the job before any long work
+        training = TrainingClips(
+            corpus.clips[corpus.split == "train"], settings.targets, cache, device
+        )
+        self._prepared = {extractor: extractor.prepare(training) for extractor in extractors}
+        self._extraction = fill(
+            Extraction(corpus.clips, self._prepared.values(), cache, device, settings.max_broken)
+        )
+        self._told: set[str] = set()
+
+    def load(self, extractor: Extractor) -> tuple[Extractor, Features]:
+        """The extractor with what it took from the training clips, and its features."""
+        prepared = self._prepared[extractor]
+        features = self._extraction.load(only=prepared)[prepared]
+        for reason, clips in features.reasons.groupby(features.reasons):
+            if str(reason) not in self._told:
+                self._told.add(str(reason))
+                count = f"{len(clips)} of {len(features.outcomes)} {self._extraction.unit}s"
+                note(f"Note: {count}: {reason} ({some(clips.index)}).")
+        return prepared, features

@@ -19,8 +19,6 @@ from omg.tracking import names
 from omg.tracking.store import Store, open_store
 from omg.workflows.members import Member, gather
 
-LEAST_ROWS = 3  # for a covariance that says anything
-
 
 def main(settings: FuseSettings) -> None:
     method = build(Fusion, settings.fusion, "fusion")
@@ -29,7 +27,7 @@ def main(settings: FuseSettings) -> None:
     if settings.output:
         check_output(settings.output, settings.files or [], settings.targets)
     with open_store(create=bool(settings.files)) as store:
-        members, data = gather(store, settings)
+        members, data = gather(store, settings, method)
         method.check_names([name for member in members for name in (member.name, member.model)])
         kept = settings.ablate([member.modality for member in members])
         members = [member for member in members if member.modality in kept]
@@ -52,10 +50,9 @@ def fuse(
     """Log the fusion, print its tables and return its predictions."""
     tables = {member.name: member.predictions for member in members}
     models = {member.name: member.model for member in members}
-    rows = _weighing_rows(tables, data)
-    blend = Blend.fit(method, {name: table.loc[rows] for name, table in tables.items()}, models)
+    blend = Blend.fit(method, tables, models, data)
     fused = blend.apply(tables)
-    weights = pd.DataFrame(blend.weights, index=pd.Index(list(tables), name="member"))
+    weights = blend.weights.reindex(list(tables))
     run_ids = {member.name: member.run_id for member in members}
 
     with store.start("fuse", method.name) as run:
@@ -64,8 +61,10 @@ def fuse(
         if tracked := {name: run_id for name, run_id in run_ids.items() if run_id}:
             run.params({"member": tracked})
             run.tags({names.MEMBERS: ",".join(tracked.values())})
-        for target, shares in blend.weights.items():
+        for target, rule in blend.rules.items():
+            shares = weights[target].dropna()
             run.metrics({f"weight_{name}_{target}": share for name, share in shares.items()})
+            run.trials(target, rule.trials)
         write_table(weights, run.folder / "weights.csv")
         write_model_file(run.folder / "model", "fused", {"members": run_ids, **blend.to_data()})
         run.predictions(fused, data)
@@ -76,12 +75,3 @@ def fuse(
     print_scores(data.title, data.split.loc[keys], data.labels.loc[keys], tables | {label: fused})
     print(f"\nRun {run.id}")
     return fused
-
-
-def _weighing_rows(tables: Mapping[str, pd.DataFrame], data: Inventory) -> pd.Index:
-    """The test clips, as in the paper, or else the validation clips. No label is read."""
-    predicted = pd.concat(tables, axis=1).dropna(how="all").index
-    for split in ("test", "validation"):
-        if len(rows := predicted[data.split.loc[predicted] == split]) >= LEAST_ROWS:
-            return rows
-    return predicted

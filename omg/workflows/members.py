@@ -13,8 +13,10 @@ from omg.console import some
 from omg.data.corpus import CorpusReader
 from omg.data.inventory import Inventory
 from omg.data.keyed import read_keyed
+from omg.data.seconds import is_continuous
 from omg.errors import OmgError
 from omg.features.cache import FeatureCache
+from omg.fusion.method import Fusion
 from omg.tracking.active import data_tags
 from omg.tracking.finished import FinishedRun
 from omg.tracking.store import Store
@@ -29,7 +31,7 @@ class Member:
     modality: str | None = None
 
 
-def gather(store: Store, settings: FuseSettings) -> tuple[list[Member], Inventory]:
+def gather(store: Store, settings: FuseSettings, method: Fusion) -> tuple[list[Member], Inventory]:
     """The members that `omg fuse` was asked for, and the data that they predict."""
     targets, data = settings.targets, None
     if settings.data:
@@ -45,8 +47,9 @@ def gather(store: Store, settings: FuseSettings) -> tuple[list[Member], Inventor
 
     latest = store.latest("train")
     data = data or latest.inventory(targets)
+    metric = method.metric_for(continuous=is_continuous(data.split.index))
     # With no run on this data, the latest one is refused with how its data differs.
-    runs = store.best_per_model(data_tags(data), targets) or [latest]
+    runs = store.best_per_model(data_tags(data), targets, metric) or [latest]
     return from_runs(runs, targets, data, data.name), data
 
 

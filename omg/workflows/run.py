@@ -4,11 +4,11 @@ from omg.component import build
 from omg.config.settings import RunSettings
 from omg.console import note
 from omg.data.inventory import Inventory
-from omg.errors import OmgError
+from omg.errors import UntrainableError
 from omg.features.cache import FeatureCache
 from omg.fusion.method import Fusion
 from omg.tracking.store import open_store
-from omg.workflows.extract import features_of, kept_members, read_corpus
+from omg.workflows.extract import CorpusFeatures, kept_members, read_corpus
 from omg.workflows.fuse import fuse
 from omg.workflows.members import from_runs
 from omg.workflows.train import model_of, train
@@ -22,17 +22,19 @@ def main(settings: RunSettings) -> None:
     corpus = read_corpus(settings)
 
     with open_store() as store:
-        features = features_of(corpus, [model.extractor for _, model in models], settings)
-        obstacles = [model.obstacle(corpus, features) for _, model in models]
-        if all(obstacles):
-            raise OmgError(f"cannot train any member: {obstacles[0]}")
+        features = CorpusFeatures(corpus, [model.extractor for _, model in models], settings)
         inventory = Inventory.of(corpus, FeatureCache(settings.cache_dir).clip_keys(corpus.clips))
-        runs = []
-        for (member, model), obstacle in zip(models, obstacles, strict=True):
-            if obstacle:
-                note(f"Note: going on without {member.name}: {obstacle}.")
-            else:
+        runs, failures = [], []
+        while models:
+            member, model = models.pop(0)  # so that a fitted model's memory is freed
+            try:
                 runs.append(store.get(train(store, member, model, corpus, inventory, features)[0]))
+            except UntrainableError as failure:
+                failures.append(failure)
+        if not runs:
+            raise failures[0]
+        for reason in failures:
+            note(f"Note: {reason}. The fusion goes on without it.")
 
         config = settings.model_dump(mode="json") | {"members": [run.model for run in runs]}
         members = from_runs(runs, settings.targets, inventory, inventory.name)

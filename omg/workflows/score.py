@@ -3,8 +3,9 @@
 from omg.config.settings import ScoreSettings
 from omg.console import note, some
 from omg.data.keyed import read_keyed
+from omg.data.seconds import is_continuous
 from omg.errors import OmgError
-from omg.evaluation.metrics import score
+from omg.evaluation.metrics import Scores, score, score_by_film
 
 
 def main(settings: ScoreSettings) -> None:
@@ -27,5 +28,11 @@ def main(settings: ScoreSettings) -> None:
         if shared < max(len(labels), len(predicted)):
             counts = f"of {len(labels)} labelled and {len(predicted)} predicted"
             note(f"Note: {target} is scored on the {shared} clips in both files, {counts}.")
-        lines.append(f"{target} CCC {scores.ccc:.4f} PCC {scores.pcc:.4f} MSE {scores.mse:.4f}")
+        lines.append(_line(target, scores))
+        if is_continuous(truth.index) and (by_film := score_by_film(labels, predicted)):
+            note(f"Mean over films: {_line(target, by_film)}")
     print(*lines, sep="\n")
+
+
+def _line(target: str, scores: Scores) -> str:
+    return f"{target} CCC {scores.ccc:.4f} PCC {scores.pcc:.4f} MSE {scores.mse:.4f}"

@@ -1,6 +1,7 @@
 """`omg train`: fit one model and log it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import pandas as pd
 
@@ -10,26 +11,23 @@ from omg.console import note
 from omg.data.corpus import Corpus
 from omg.data.inventory import Inventory
 from omg.data.table import write_table
-from omg.errors import OmgError
+from omg.errors import UntrainableError
 from omg.evaluation.tables import print_scores
 from omg.features.cache import FeatureCache
-from omg.features.extraction import Features
-from omg.features.extractor import Extractor
 from omg.hardware import choose_device
+from omg.models.reduction import KernelPca
 from omg.models.regressor import Regressor
 from omg.predictors.single import Model
 from omg.predictors.storage import save_model
 from omg.tracking import names
 from omg.tracking.store import Store, open_store
-from omg.workflows.extract import extractor_of, features_of, read_corpus
+from omg.workflows.extract import CorpusFeatures, extractor_of, read_corpus
 
 
 def main(settings: TrainSettings) -> None:
     model, corpus = model_of(settings), read_corpus(settings)
     with open_store() as store:
-        features = features_of(corpus, model.extractors, settings)
-        if obstacle := model.obstacle(corpus, features):
-            raise OmgError(f"cannot train {settings.name}: {obstacle}")
+        features = CorpusFeatures(corpus, [model.extractor], settings)
         inventory = Inventory.of(corpus, FeatureCache(settings.cache_dir).clip_keys(corpus.clips))
         run_id, predictions = train(store, settings, model, corpus, inventory, features)
     print_scores(inventory.title, corpus.split, corpus.labels, {settings.name: predictions})
@@ -38,7 +36,8 @@ def main(settings: TrainSettings) -> None:
 
 def model_of(settings: TrainSettings) -> Model:
     regressors = {t: build(Regressor, settings.regressor, "regressor") for t in settings.targets}
-    return Model(extractor_of(settings), regressors)
+    reduction = build(KernelPca, settings.reduction, "reduction") if settings.reduction else None
+    return Model(extractor_of(settings), reduction, regressors)
 
 
 def train(
@@ -47,12 +46,16 @@ def train(
     model: Model,
     corpus: Corpus,
     inventory: Inventory,
-    features: Mapping[Extractor, Features],
+    source: CorpusFeatures,
 ) -> tuple[str, pd.DataFrame]:
     """Fit the model in a new run; return the run's id and its predictions for every clip."""
+    extractor, features = source.load(model.extractor)
+    model = replace(model, extractor=extractor, window=corpus.window)
+    if obstacle := model.obstacle(corpus, features):
+        raise UntrainableError(f"cannot train {settings.name}: {obstacle}")
     with store.start("train", settings.name) as run:
         note(f"Training {settings.name} (run {run.id})")
-        run.tags({names.MODALITY: model.extractor.modality})
+        run.tags({names.MODALITY: extractor.modality})
         run.data(inventory)
         run.config(settings.model_dump(mode="json"))
 
@@ -60,10 +63,12 @@ def train(
             run.metrics({f"{name}_{target}": value for name, value in values.items()}, step)
 
         device = choose_device(settings.device)
-        run.params({"chosen": model.fit(corpus, features, settings.seed, device, log_curve)})
+        for target, choice in model.fit(corpus, features, settings.seed, device, log_curve).items():
+            run.params({"chosen": {target: dict(choice.settings)}})
+            run.trials(target, choice.trials)
         save_model(model, run.folder / "model")
-        predictions = model.predict(features)
+        predictions = model.predict({extractor: features})
         run.predictions(predictions, inventory)
-        if len(reasons := features[model.extractor].reasons):
-            write_table(reasons.to_frame("reason"), run.folder / "skipped.csv")
+        if len(features.reasons):
+            write_table(features.reasons.to_frame("reason"), run.folder / "skipped.csv")
     return run.id, predictions

@@ -4,3 +4,4 @@ path: ???
 split_seed: 0
 validation_share: 0.15
 test_share: 0.15
+window: 10 # seconds, for time-stamped ratings

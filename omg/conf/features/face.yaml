@@ -1,7 +1,7 @@
-_target_: omg.features.face.MeanFace
+_target_: omg.features.picture.face.MeanFace
 network: ${either:${backbone},legacy_xception.tf_in1k}
 weights: null
 size: 80
-pooling: mean
+layer: pooled
 frames_per_second: ${frames_per_second}
 min_face: 0.05

@@ -1,6 +1,6 @@
-_target_: omg.features.frames.FrameSequence
+_target_: omg.features.picture.frames.FrameSequence
 network: ${either:${backbone},inception_v3.tv_in1k}
 weights: null
 size: null
-pooling: mean
+layer: pooled
 length: 20

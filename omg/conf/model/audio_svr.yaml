@@ -2,4 +2,4 @@
 # The OMG paper's SVR-Audio.
 defaults:
   - override /features: audio
-  - override /regressor: svr
+  - override /regressor: ranked_svr

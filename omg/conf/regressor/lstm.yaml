@@ -1,4 +1,5 @@
 _target_: omg.models.networks.Lstm
+metric: ${either:${metric},ccc}
 depth: 3
 hidden: 512
 dropout: 0.5

@@ -1,4 +1,5 @@
 _target_: omg.models.networks.Mlp
+metric: ${either:${metric},ccc}
 hidden: 1024
 dropout: 0.25
 learning_rate: 1.0 # Adadelta's

@@ -33,11 +33,11 @@ def band_energy_ratio(power: Tensor) -> Tensor:
     return power[:, : power.shape[-1] // 4].sum(-1) / power.sum(-1)
 
 
-def mfcc(power: Tensor, sample_rate: int) -> Tensor:
-    """Coefficients 1 to 12: the orthonormal DCT of the natural log of HTK mel band energies."""
-    bands = melscale_fbanks(power.shape[-1], 0.0, sample_rate / 2, MEL_BANDS, sample_rate)
-    dct: Tensor = create_dct(MFCC_COUNT + 1, MEL_BANDS, "ortho")[:, 1:]
-    energies: Tensor = (power @ bands.to(power)).clamp_min(LOG_FLOOR)
+def mfcc(power: Tensor, sample_rate: int, bands: int = MEL_BANDS) -> Tensor:
+    """Coefficients 0 to 12: the orthonormal DCT of the natural log of HTK mel band energies."""
+    filters = melscale_fbanks(power.shape[-1], 0.0, sample_rate / 2, bands, sample_rate)
+    dct: Tensor = create_dct(MFCC_COUNT + 1, bands, "ortho")
+    energies: Tensor = (power @ filters.to(power)).clamp_min(LOG_FLOOR)
     return energies.log() @ dct.to(power)
 
 

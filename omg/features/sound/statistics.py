@@ -1,4 +1,4 @@
-"""From frame-level features to a clip's 76 statistics."""
+"""The 76 audio features of Cui et al. 2018, Table I. Every step is batched over frames."""
 
 import math
 from typing import Annotated
@@ -9,9 +9,10 @@ from torch import Tensor
 from torchaudio.functional import compute_deltas, preemphasis
 
 from omg.errors import AbsentModalityError
-from omg.features.acoustic import lpc, spectral
-from omg.features.acoustic.pitch import lookahead, pitch
-from omg.features.extractor import SoundExtractor, Values
+from omg.features.extractor import SoundExtractor
+from omg.features.pooling import Values
+from omg.features.sound import lpc, spectral
+from omg.features.sound.pitch import lookahead, pitch
 from omg.media.sound import Samples
 
 PRE_EMPHASIS = 0.9375
@@ -101,7 +102,7 @@ class AcousticStatistics(SoundExtractor):
             "band_energy_ratio": spectral.band_energy_ratio(power),
             "delta_spectrum": magnitudes.diff(dim=0, prepend=nothing).abs().sum(-1),
             "pitch": pitch(reaching, self.sample_rate),
-            "mfcc": spectral.mfcc(spectral.magnitudes(hamming).square(), self.sample_rate),
+            "mfcc": spectral.mfcc(spectral.magnitudes(hamming).square(), self.sample_rate)[:, 1:],
             "lpcc": lpc.cepstrum(predictor),
             "formant": lpc.formants(predictor, self.sample_rate),
         }

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from omg.features.acoustic.spectral import fft_size
+from omg.features.sound.spectral import fft_size
 
 LOWEST, HIGHEST = 60.0, 600.0  # Hz
 VOICED = 0.3  # the most aperiodicity that counts as voice

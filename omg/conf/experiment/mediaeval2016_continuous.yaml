@@ -1,0 +1,12 @@
+# @package _global_
+# Chen and Jin 2016 by the second: every feature, chosen from by backward selection.
+defaults:
+  - override /data: liris_continuous
+  - override /fusion: stacking
+
+members:
+  [is09, is10, is13, mfcc_words, mfcc_fisher, hue_saturation, dense_sift,
+   inception_pooled, inception_prob, vgg16_fc6, vgg16_fc7, vgg16_prob, vgg19_fc6, vgg19_fc7,
+   vgg19_prob, trajectories, c3d_fc6, c3d_fc7]
+metric: pcc
+frames_per_second: null

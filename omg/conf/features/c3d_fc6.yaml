@@ -1,0 +1,5 @@
+defaults:
+  - c3d_fc7
+  - _self_
+
+layer: fc6

@@ -1,0 +1,5 @@
+defaults:
+  - inception_pooled
+  - _self_
+
+layer: prob

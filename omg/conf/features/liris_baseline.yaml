@@ -1,0 +1,7 @@
+defaults:
+  - table
+  - _self_
+
+path:
+  - ${data.root}/features/ACCEDEfeaturesArousal_TAC2015.txt
+  - ${data.root}/features/ACCEDEfeaturesValence_TAC2015.txt

@@ -1,0 +1,5 @@
+defaults:
+  - vgg16_pooled
+  - _self_
+
+layer: fc6

@@ -1,0 +1,5 @@
+defaults:
+  - vgg19_pooled
+  - _self_
+
+layer: fc7

@@ -1,0 +1,6 @@
+_target_: omg.features.picture.frames.MeanFrame
+network: ${either:${backbone},vgg19.tv_in1k}
+weights: null
+size: null
+layer: pooled
+frames_per_second: ${frames_per_second}

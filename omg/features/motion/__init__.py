@@ -1,0 +1,1 @@
+"""Features of movement: improved dense trajectories and 3D networks."""

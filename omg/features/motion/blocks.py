@@ -1,0 +1,74 @@
+"""The mean of a video network's layer over blocks of 16 frames."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+import torch
+
+from omg.component import UserPath
+from omg.config.settings import Modality
+from omg.errors import OmgError
+from omg.features.extractor import PictureExtractor, Viewing
+from omg.features.motion.video_network import VideoNetwork, load_video_network
+from omg.features.pooling import Sighting
+from omg.media.frame import Frame, Pixels, Timeline
+
+BLOCK = 16  # frames
+
+
+class MeanBlock(PictureExtractor):
+    """Blocks do not overlap. Frames left over are dropped; a shorter clip is slowed to fill one."""
+
+    network: str = "c3d"  # or c3d_caffe, or a video network of torchvision
+    weights: UserPath | None = None  # a file in place of the network's published weights
+    layer: Literal["pooled", "fc6", "fc7", "prob"] = "fc7"
+
+    @property
+    def modality(self) -> Modality:
+        return "motion"
+
+    @property
+    def video_network(self) -> VideoNetwork:
+        return load_video_network(self.network, self.weights)
+
+    def weights_digest(self) -> str:
+        if self.layer == "prob" and not self.video_network.has_classes:
+            raise OmgError(
+                "these C3D weights have no fc8, so there are no probabilities; "
+                "use features=c3d_fc7, or name a file that has it with features.weights=FILE"
+            )
+        return self.video_network.frozen.digest
+
+    def view(self, timeline: Timeline, device: torch.device) -> Viewing:
+        return _BlockViewing(self, device)
+
+
+class _BlockViewing(Viewing):
+    def __init__(self, extractor: MeanBlock, device: torch.device) -> None:
+        self._network, self._layer, self._device = extractor.video_network, extractor.layer, device
+        self._block: list[tuple[float, Pixels]] = []
+        self._last: Frame | None = None
+        self._any = False
+
+    def see(self, frames: Sequence[Frame]) -> Iterator[Sighting]:
+        for frame in frames:
+            if (key := (self._network, "picture")) not in frame.memo:
+                frame.memo[key] = self._network.picture(frame)
+            self._block.append((frame.time, frame.memo[key]))
+            self._last = frame
+            if len(self._block) == BLOCK:
+                yield self._encode()
+
+    def end(self) -> Iterator[Sighting]:
+        if self._block and not self._any:
+            yield self._encode()
+
+    def _encode(self) -> Sighting:
+        """The block's last frame keeps all layers, for extractors that want another."""
+        assert self._last
+        times, pictures = zip(*self._block, strict=True)
+        if self._network not in self._last.memo:
+            filled = [pictures[step * len(pictures) // BLOCK] for step in range(BLOCK)]
+            self._last.memo[self._network] = self._network.run(filled, self._device)
+        self._block, self._any = [], True
+        return Sighting(times[len(times) // 2], self._last.memo[self._network][self._layer])

@@ -1,0 +1,105 @@
+"""Frozen networks over blocks of frames: C3D, or one of torchvision's."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torchvision.models import get_model, get_model_weights, list_models, video
+
+from omg.errors import OmgError
+from omg.features.motion.c3d import PUBLISHED, C3d
+from omg.features.networks import Frozen, loading
+from omg.features.pooling import Values
+from omg.media.frame import Frame, Pixels
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    resize: Sequence[int]  # height and width, or the short side alone
+    crop: Sequence[int]
+    mean: Sequence[float]  # of pixels in 0..255, in the network's order of channels
+    deviation: Sequence[float] = (1, 1, 1)
+    bgr: bool = False
+
+
+C3D = {
+    "c3d": Preprocessing((128, 171), (112, 112), (104, 117, 128)),
+    # Weights converted from the authors' Caffe model.
+    "c3d_caffe": Preprocessing((128, 171), (112, 112), (90.25, 97.66, 101.41), bgr=True),
+}
+
+
+class VideoNetwork:
+    def __init__(self, name: str, weights: Path | None) -> None:
+        if name not in (known := [*C3D, *list_models(video)]):
+            raise OmgError(f"there is no video network '{name}'; choose from {', '.join(known)}")
+        if name == "c3d_caffe" and not weights:
+            raise OmgError("c3d_caffe has no published file; name yours with features.weights=FILE")
+        other = "r2plus1d_18" if name in C3D else "c3d"
+        with loading(name, weights, f"features.network={other}"):
+            network, self._input = (_c3d if name in C3D else _torchvision)(name, weights)
+        self.has_classes = not isinstance(network, C3d) or network.fc8 is not None
+        self.frozen = Frozen(network, astuple(self._input))
+
+    def picture(self, frame: Frame) -> Pixels:
+        """The frame resized and cropped about its centre."""
+        if len(resize := self._input.resize) == 1:
+            resize = [round(side * resize[0] / min(frame.size())) for side in frame.size()[::-1]]
+        pixels, (height, width) = frame.pixels((resize[1], resize[0])), self._input.crop
+        top, left = (resize[0] - height) // 2, (resize[1] - width) // 2
+        return pixels[top : top + height, left : left + width, :: -1 if self._input.bgr else 1]
+
+    def run(self, block: Sequence[Pixels], device: torch.device) -> dict[str, Values]:
+        mean, deviation = torch.tensor([self._input.mean, self._input.deviation], device=device)
+        inputs = (torch.from_numpy(np.stack(block)).to(device) - mean) / deviation
+        layers = self.frozen.on(device)(inputs.permute(3, 0, 1, 2)[None])
+        return {name: values[0].cpu().numpy() for name, values in layers.items()}
+
+
+load_video_network = cache(VideoNetwork)
+
+
+class _Opened(nn.Module):
+    """A torchvision network that also gives what its classifier reads."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        weighted = (nn.Linear, nn.Conv3d)  # S3D classifies by a 1x1x1 convolution
+        *_, (name, last) = ((n, m) for n, m in network.named_modules() if isinstance(m, weighted))
+        network.set_submodule(name, nn.Identity())
+        self.trunk, self.classifier = network, last
+
+    def forward(self, blocks: Tensor) -> dict[str, Tensor]:
+        pooled = self.trunk(blocks)
+        scores = nn.functional.linear(
+            pooled, self.classifier.weight.flatten(1), self.classifier.bias
+        )
+        return {"pooled": pooled, "fc6": pooled, "fc7": pooled, "prob": scores.softmax(1)}
+
+
+def _c3d(name: str, weights: Path | None) -> tuple[nn.Module, Preprocessing]:
+    download = torch.hub.load_state_dict_from_url
+    state = _read(weights) if weights else download(PUBLISHED, None, "cpu", weights_only=True)
+    return C3d.of(state.get("state_dict", state)), C3D[name]
+
+
+def _torchvision(name: str, weights: Path | None) -> tuple[nn.Module, Preprocessing]:
+    published = get_model_weights(name).DEFAULT
+    network = get_model(name, weights=None if weights else published)
+    if weights:
+        network.load_state_dict(_read(weights))
+    how = published.transforms()
+    mean, deviation = ([255 * value for value in values] for values in (how.mean, how.std))
+    return _Opened(network), Preprocessing(how.resize_size, how.crop_size, mean, deviation)
+
+
+def _read(file: Path) -> dict[str, Any]:
+    if file.suffix == ".safetensors":
+        return load_file(file)
+    return dict(torch.load(file, "cpu", weights_only=True))

@@ -1,0 +1,1 @@
+"""Features of single frames: image networks, colours and SIFT."""

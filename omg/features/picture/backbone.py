@@ -1,0 +1,95 @@
+"""Frozen timm networks as image encoders."""
+
+from collections.abc import Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import timm
+import torch
+from timm.layers import get_spatial_dim
+from torch import Tensor, nn
+
+from omg.errors import OmgError
+from omg.features.networks import Frozen, Layer, loading
+from omg.features.pooling import Values
+from omg.media.frame import Pixels
+
+
+class Backbone:
+    """A pretrained network by its timm name, with its published weights or those in a file."""
+
+    def __init__(self, name: str, weights: Path | None) -> None:
+        if ":" not in name and not timm.is_model(name):
+            raise OmgError(f"timm has no network '{name}'; try backbone=resnet18.a1_in1k")
+        self._name, self._weights = name, weights
+        network = self._create(num_classes=0)
+        self.config = network.pretrained_cfg
+        self.trunk = Frozen(network, [self.config["mean"], self.config["std"]])
+        network.to(memory_format=torch.channels_last)
+
+    @cached_property
+    def classifier(self) -> Frozen:
+        """Loaded apart, so that all other layers work with weights tuned for other classes."""
+        classifier = self._create().get_classifier()
+        if not isinstance(classifier, nn.Linear):
+            raise OmgError(f"{self._name} has no class probabilities; set features.layer=pooled")
+        return Frozen(classifier, None)
+
+    def input_size(self, wanted: int | None) -> int:
+        """The side of the square input: the one wanted, as far as the network allows."""
+        if wanted is None or self.config.get("fixed_input_size"):
+            return int(self.config["input_size"][-1])
+        return max(wanted, int(self.config.get("min_input_size", [0])[-1]))
+
+    def run(self, images: Sequence[Pixels], device: torch.device) -> "Activations":
+        mean, std = (255 * torch.tensor(self.config[key], device=device) for key in ("mean", "std"))
+        batch = (torch.from_numpy(np.stack(images)).to(device) - mean) / std
+        return Activations(self, self.trunk.on(device).forward_features(batch.permute(0, 3, 1, 2)))
+
+    def _create(self, **options: Any) -> Any:
+        source = {"file": str(self._weights)} if self._weights else None
+        with loading(self._name, self._weights, "backbone=inception_v3.tv_in1k"):
+            return timm.create_model(self._name, True, pretrained_cfg_overlay=source, **options)
+
+
+load_backbone = cache(Backbone)
+
+
+class Activations:
+    """One forward pass over a batch. Each layer is computed when first asked for."""
+
+    def __init__(self, backbone: Backbone, maps: Tensor) -> None:
+        self._backbone, self._maps = backbone, maps
+        self._network = backbone.trunk.on(maps.device)
+        self._layers: dict[Layer, Tensor] = {}
+        self._fetched: dict[Layer, Values] = {}
+
+    def __getitem__(self, layer: Layer) -> Values:
+        if layer not in self._fetched:
+            self._fetched[layer] = self._layer(layer).cpu().numpy()
+        return self._fetched[layer]
+
+    def _layer(self, layer: Layer) -> Tensor:
+        if layer not in self._layers:
+            self._layers[layer] = self._compute(layer)
+        return self._layers[layer]
+
+    def _compute(self, layer: Layer) -> Any:
+        network, maps = self._network, self._maps
+        if layer == "max":
+            layout = getattr(network, "output_fmt", "NCHW") if maps.ndim == 4 else "NLC"
+            return maps.amax(get_spatial_dim(layout))
+        if layer == "prob":
+            classifier = self._backbone.classifier.on(maps.device)
+            return classifier(self._layer("fc7")).softmax(1)
+        if not isinstance(network, timm.models.VGG):
+            return network.forward_head(maps, True) if layer == "pooled" else self._layer("pooled")
+        if layer == "pooled":
+            return maps.mean((2, 3))
+        # timm writes VGG's dense layers as convolutions, which are several times slower.
+        dense: Any = network.pre_logits.fc1 if layer == "fc6" else network.pre_logits.fc2
+        below = nn.functional.adaptive_avg_pool2d(maps, 7) if layer == "fc6" else self._layer("fc6")
+        weight = dense.weight.permute(0, 2, 3, 1).flatten(1)  # as it lies in memory
+        return nn.functional.linear(below.movedim(1, -1).flatten(1), weight, dense.bias).relu()

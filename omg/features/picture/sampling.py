@@ -1,0 +1,64 @@
+"""Which frames an extractor looks at."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import torch
+from pydantic import PositiveFloat
+
+from omg.features.extractor import PictureExtractor, Viewing
+from omg.features.pooling import Sighting, Values
+from omg.media.frame import Frame, Instants, Timeline
+
+
+def evenly(timeline: Timeline, per_second: float | None) -> Instants | None:
+    """The middles of equal spans: even a very short clip gets one, and not its first frame."""
+    if per_second is None:
+        return None
+    count = max(1, round(timeline.duration * per_second + 0.01))
+    return timeline.first + (np.arange(count) + 0.5) * timeline.duration / count
+
+
+class SampledViewing(Viewing):
+    """Looks at the frames on screen at some instants, or with None at every frame."""
+
+    def __init__(self, instants: Instants | None) -> None:
+        self._instants = instants
+
+    def weight(self, frame: Frame) -> int:
+        return 1 if self._instants is None else frame.shown_at(self._instants)
+
+    def wants(self, frame: Frame) -> bool:
+        return self.weight(frame) > 0
+
+
+class FrameExtractor(PictureExtractor):
+    """Describes each frame without regard to the others."""
+
+    @abstractmethod
+    def describe(self, frames: Sequence[Frame], device: torch.device) -> Iterable[Values]: ...
+
+    @abstractmethod
+    def instants(self, timeline: Timeline) -> Instants | None: ...
+
+    def view(self, timeline: Timeline, device: torch.device) -> Viewing:
+        return _FrameViewing(self, timeline, device)
+
+
+class SampledFrames(FrameExtractor):
+    frames_per_second: PositiveFloat | None = None  # None is every frame
+
+    def instants(self, timeline: Timeline) -> Instants | None:
+        return evenly(timeline, self.frames_per_second)
+
+
+class _FrameViewing(SampledViewing):
+    def __init__(self, extractor: FrameExtractor, timeline: Timeline, device: torch.device) -> None:
+        super().__init__(extractor.instants(timeline))
+        self._extractor, self._device = extractor, device
+
+    def see(self, frames: Sequence[Frame]) -> Iterable[Sighting]:
+        described = self._extractor.describe(frames, self._device)
+        for frame, values in zip(frames, described, strict=True):
+            yield Sighting(frame.time, values, self.weight(frame))

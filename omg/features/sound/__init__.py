@@ -1,0 +1,1 @@
+"""Features of sound: the OMG paper's 76, openSMILE's sets and MFCC frames."""
