@@ -13,12 +13,15 @@ from omg.models.regressor import Task
 
 Optimizers = Callable[[Iterable[nn.Parameter]], OptimizerLRScheduler]
 
+MOST_DEVIATIONS = 3.0
+
 
 class Head(LightningModule):
     """Layers between scaled features and the rating scale. Its state dict is the whole model."""
 
     shift: Tensor
     spread: Tensor
+    limit: Tensor
     scale: Tensor
     squash: Tensor
 
@@ -30,6 +33,7 @@ class Head(LightningModule):
         self._validated: list[Tensor] = []
         self.register_buffer("shift", torch.zeros(width))
         self.register_buffer("spread", torch.ones(width))
+        self.register_buffer("limit", torch.tensor(torch.inf))
         self.register_buffer("scale", torch.tensor([-1.0, 1.0]))
         self.register_buffer("squash", torch.tensor(False))
 
@@ -40,14 +44,16 @@ class Head(LightningModule):
             deviation, self.shift = torch.std_mean(inputs, dim=0, correction=0)
             if task.one_unit:
                 deviation = deviation.square().mean().sqrt().expand_as(deviation)
-            # The floor keeps a unit that is all but dead in training from exploding on new clips.
-            self.spread = deviation.clamp_min(1e-6 + 0.01 * deviation.median())
+            else:  # a unit that is all but dead in training would explode on new clips
+                self.limit = torch.tensor(MOST_DEVIATIONS)
+            self.spread = deviation.where(deviation > 1e-6 * self.shift.abs(), torch.inf)
         self.scale = torch.tensor(task.scale, dtype=torch.float32)
         self.squash = torch.tensor(squash)
         self._unit = task.unit
 
     def forward(self, inputs: Tensor) -> Tensor:
-        output: Tensor = self.layers((inputs - self.shift) / self.spread)[:, 0]
+        scaled = ((inputs - self.shift) / self.spread).clamp(-self.limit, self.limit)
+        output: Tensor = self.layers(scaled)[:, 0]
         share = torch.where(self.squash, output.sigmoid(), (output + 1) / 2)
         return torch.lerp(self.scale[0], self.scale[1], share)
 

@@ -25,6 +25,10 @@ class Backbone:
             raise OmgError(f"timm has no network '{name}'; try backbone=resnet18.a1_in1k")
         self._name, self._weights = name, weights
         network = self._create(num_classes=0)
+        # Without a classifier timm loads whatever fits, and leaves the rest random.
+        twin = self._create(num_classes=0) if weights else network
+        if not all(map(torch.equal, network.parameters(), twin.parameters())):
+            raise OmgError(f"{weights} holds no weights for {name}; check backbone= and the file")
         self.config = network.pretrained_cfg
         self.trunk = Frozen(network, [self.config["mean"], self.config["std"]])
         network.to(memory_format=torch.channels_last)

@@ -9,6 +9,7 @@ from omg.features.sound.spectral import fft_size
 
 LOWEST, HIGHEST = 60.0, 600.0  # Hz
 VOICED = 0.3  # the most aperiodicity that counts as voice
+MOST_CHANGE = 0.1  # in the logarithm of the pitch, from one frame to the next
 SLACK = 0.1  # how much worse than the best dip an earlier one may be: the best is often a multiple
 
 
@@ -41,3 +42,10 @@ def _difference(frames: Tensor, longest: int) -> Tensor:
     running = torch.nn.functional.pad(frames.square().cumsum(-1), (1, 0))
     energy = running[:, window:] - running[:, : longest + 1]
     return (energy[:, :1] + energy - 2 * correlation).clamp_min(0)
+
+
+def steady(track: Tensor) -> Tensor:
+    """The track without values that neither neighbour confirms, as at the edges of a vowel."""
+    agrees = track.log().diff().abs() < MOST_CHANGE
+    never = torch.zeros(1, dtype=torch.bool)
+    return track.where(torch.cat([never, agrees]) | torch.cat([agrees, never]), math.nan)

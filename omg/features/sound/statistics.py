@@ -12,7 +12,7 @@ from omg.errors import AbsentModalityError
 from omg.features.extractor import SoundExtractor
 from omg.features.pooling import Values
 from omg.features.sound import lpc, spectral
-from omg.features.sound.pitch import lookahead, pitch
+from omg.features.sound.pitch import lookahead, pitch, steady
 from omg.media.sound import Samples
 
 PRE_EMPHASIS = 0.9375
@@ -81,7 +81,7 @@ class AcousticStatistics(SoundExtractor):
             for name, first in blocks[0].items()
         }
         energy = tracks["energy"]
-        tracks["pitch"][energy < QUIET * energy.max()] = math.nan
+        tracks["pitch"] = steady(tracks["pitch"].where(energy >= QUIET * energy.max(), math.nan))
         tracks["delta_mfcc"] = compute_deltas(tracks["mfcc"].T, win_length=5).T
         for name in ("mfcc", "delta_mfcc", "lpcc", "formant"):
             tracks[name][energy == 0] = math.nan
