@@ -1,0 +1,122 @@
+import os
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from io import StringIO
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+import timm
+import torch
+from hypothesis import settings
+
+from omg import cli
+from omg.demo.corpus import Demo
+from omg.tracking.store import MlflowClient  # through omg, which turns its telemetry off
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real data."""
+    if not os.environ.get("OMG_SHARED"):
+        pytest.skip("OMG_SHARED does not name the folder of real data")
+    return Path(os.environ["OMG_SHARED"]).absolute() / "data"
+
+
+@pytest.fixture(scope="session")
+def backbone(tmp_path_factory):
+    """A tiny network with fixed random weights, so that no test needs a download."""
+    folder = tmp_path_factory.mktemp("backbone")
+    torch.manual_seed(0)
+    network = timm.create_model("test_resnet", zero_init_last=False)
+    timm.models._hub.save_for_hf(network, folder, safe_serialization=True)
+    return f"local-dir:{folder}"
+
+
+@pytest.fixture(scope="session")
+def manifest(tmp_path_factory):
+    """48 synthetic clips: 32 to train on, 8 to validate and 8 to test."""
+    demo = Demo(root=tmp_path_factory.mktemp("demo"), speakers=6, clips_per_speaker=8)
+    demo.read(["arousal"])
+    return demo.manifest
+
+
+@pytest.fixture(scope="session")
+def cache_dir(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@dataclass
+class Result:
+    out: str
+    err: str
+    error: str | None  # the message with which it exited
+
+    @property
+    def run_id(self):
+        return next(line[4:] for line in self.out.splitlines()[::-1] if line.startswith("Run "))
+
+
+class Command:
+    """`omg` in this process, started in a folder of its own."""
+
+    def __init__(self, folder, cache_dir):
+        self.folder, self.cache_dir = folder, cache_dir
+
+    def __call__(self, *words):
+        result = self.attempt(*words)
+        assert result.error is None
+        return result
+
+    def fails(self, *words):
+        """The error, after checking that it is one line and that no run is left open."""
+        result = self.attempt(*words)
+        assert result.error.startswith("error: ")
+        assert "\n" not in result.error
+        assert "Error executing" not in result.err
+        if (self.folder / "mlruns/mlflow.db").exists():
+            assert all(run.info.status != "RUNNING" for run in self.runs())
+        return result.error
+
+    def attempt(self, verb, *words):
+        out, err, error = StringIO(), StringIO(), None
+        with pytest.MonkeyPatch.context() as patch, redirect_stdout(out), redirect_stderr(err):
+            patch.chdir(self.folder)
+            patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+            patch.delenv("MLFLOW_EXPERIMENT_NAME", raising=False)
+            patch.setattr(
+                sys, "argv", ["omg", verb, f"cache_dir={self.cache_dir}", *map(str, words)]
+            )
+            try:
+                cli.main()
+            except SystemExit as stop:
+                error = str(stop.code) if stop.code else None
+        return Result(out.getvalue(), err.getvalue(), error)
+
+    @property
+    def client(self):
+        return MlflowClient(f"sqlite:///{quote(str(self.folder))}/mlruns/mlflow.db")
+
+    def runs(self):
+        return self.client.search_runs([self.client.get_experiment_by_name("omg").experiment_id])
+
+    def metrics(self, run_id):
+        return self.client.get_run(run_id).data.metrics
+
+    def artifacts(self, run_id):
+        return self.folder / "mlruns/artifacts" / run_id / "artifacts"
+
+
+@pytest.fixture
+def omg(tmp_path, cache_dir):
+    return Command(tmp_path, cache_dir)
+
+
+@pytest.fixture(scope="module")
+def module_omg(tmp_path_factory, cache_dir):
+    """For runs that several tests look at."""
+    return Command(tmp_path_factory.mktemp("store"), cache_dir)

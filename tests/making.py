@@ -1,0 +1,83 @@
+"""Media with known content, and shortcuts for extracting from it."""
+
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+import pandas as pd
+import torch
+
+from omg.data.corpus import Clip
+from omg.features.cache import FeatureCache
+from omg.features.extraction import Extraction
+
+CPU = torch.device("cpu")
+
+
+def tone(hertz, seconds=1.0, rate=8000, amplitude=0.5):
+    return (amplitude * np.sin(2 * np.pi * hertz * np.arange(round(seconds * rate)) / rate)).astype(
+        "f"
+    )
+
+
+def texture(height, width, seed=0):
+    """Grey blobs, which give flow and keypoints something to hold."""
+    noise = np.random.default_rng(seed).random((height, width), np.float32)
+    return cv2.normalize(
+        cv2.GaussianBlur(noise, (0, 0), 1.5), None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U
+    )
+
+
+def plain(colour, height=48, width=64):
+    return np.full((height, width, 3), colour, np.uint8)
+
+
+def write_media(
+    path, frames=(), rate=10, sound=None, sample_rate=16_000, *, codec="h264", sound_codec="aac",
+    times=None, rotation=0, pixel_aspect=None,
+):  # fmt: skip
+    """`sound` is (samples,) or (channels, samples). `times` gives a variable frame rate."""
+    with av.open(str(path), "w") as container:
+        if len(frames):
+            options = {"crf": "10"} if codec == "h264" else {"qmax": "2"}
+            video = container.add_stream(codec, rate, options=options)
+            video.height, video.width = frames[0].shape[:2]
+            if times is not None:
+                video.codec_context.time_base = Fraction(1, 1000)
+            if rotation:
+                video.set_display_rotation(rotation)
+            if pixel_aspect:
+                video.codec_context.sample_aspect_ratio = pixel_aspect
+        if sound is not None:
+            sound = np.atleast_2d(sound)
+            layout = "mono" if len(sound) == 1 else "stereo"
+            audio = container.add_stream(sound_codec, sample_rate, layout=layout)
+        for number, pixels in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(pixels, "rgb24" if pixels.ndim == 3 else "gray")
+            if times is not None:
+                frame.pts, frame.time_base = round(1000 * times[number]), Fraction(1, 1000)
+            container.mux(video.encode(frame))
+        if len(frames):
+            container.mux(video.encode(None))
+        if sound is not None:
+            samples = av.AudioFrame.from_ndarray(np.ascontiguousarray(sound, "f"), "fltp", layout)
+            samples.sample_rate, samples.pts = sample_rate, 0
+            container.mux([*audio.encode(samples), *audio.encode(None)])
+    return path
+
+
+def extraction(clips, extractors, folder, **options):
+    clips = pd.Series([clip if isinstance(clip, Clip) else Clip(clip) for clip in clips])
+    return Extraction(clips, extractors, FeatureCache(folder / "cache"), CPU, **options)
+
+
+def extract(clips, extractor, folder):
+    """Each clip's array, or its reason."""
+    job = extraction(clips, [extractor], folder)
+    job.fill()
+    return job.load()[extractor].outcomes.tolist()
+
+
+def read(path, key="id"):
+    return pd.read_csv(path, index_col=key, float_precision="round_trip")

@@ -1,0 +1,141 @@
+import subprocess
+import sys
+from importlib.resources import files
+
+import pytest
+import yaml
+
+from omg import cli
+from omg.component import build
+from omg.data.corpus import CorpusReader
+from omg.fusion.method import Fusion
+from omg.workflows.train import model_of
+
+
+def options(group):
+    return sorted(path.stem for path in (files("omg.conf") / group).glob("*.yaml"))
+
+
+@pytest.fixture
+def settings(omg, monkeypatch):
+    """The settings that a command would hand to its workflow."""
+
+    def compose(verb, *words):
+        seen = []
+        monkeypatch.setattr(f"omg.workflows.{verb}.main", seen.append)
+        omg(verb, *words)
+        return seen[0] if len(seen) == 1 else seen
+
+    return compose
+
+
+NEEDS = {
+    "table": "features.path=x",
+    "liris_baseline": "features.path=x",
+    "c3d_prob": "features.weights=x",
+}
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *(f"model={name}" for name in options("model")),
+        *(f"features={name} {NEEDS.get(name, '')}" for name in options("features")),
+        *(f"regressor={name} features=frame_sequence" for name in options("regressor")),
+        "model=audio_svr regressor/selector=relieff",
+        "features=is13 +reduction=kernel_pca",
+    ],
+)
+def test_every_model_builds(settings, words):
+    assert model_of(settings("train", *words.split())).targets == ["arousal", "valence"]
+
+
+@pytest.mark.parametrize("name", options("experiment"))
+def test_every_experiment_builds(settings, name):
+    run = settings("run", f"experiment={name}", *(["data.root=x"] if "mediaeval" in name else []))
+    build(CorpusReader, run.data, "data")
+    build(Fusion, run.fusion, "fusion").check_names([member.name for member in run.members])
+    assert all(model_of(member).regressors for member in run.members)
+
+
+def test_a_submitted_run_has_its_own_members_per_target(settings):
+    run = settings("run", "experiment=mediaeval2016_continuous_run3", "data.root=x")
+    assert run.fusion["only"]["valence"] == ["mfcc_fisher_forest"]
+    regressors = {member.name: member.regressor for member in run.members}
+    assert regressors["mfcc_fisher_forest"]["_target_"].endswith("Forest")
+    assert regressors["is09"]["svr"]["metric"] == regressors["is09"]["forest"]["metric"] == "pcc"
+
+
+def test_the_default_svr_grid_is_the_papers(settings):
+    svr = settings("train", "regressor=svr").regressor
+    assert svr["C"] == [2**power for power in range(-5, 13)]
+    assert (svr["kernel"], svr["epsilon"]) == (["linear", "rbf"], [0.1, 0.2, 0.3, 0.4])
+
+
+def test_members_inherit_and_can_be_tuned(settings):
+    run = settings(
+        "run", "backbone=resnet50", "seed=3", "member.face_mlp.regressor.hidden=7",
+        "member.frame_mlp.regressor=forest", "member.frame_lstm.backbone=resnet18",
+    )  # fmt: skip
+    face, frame, lstm, audio = run.members
+    assert [m.features["network"] for m in (face, frame, lstm)] == [
+        "resnet50",
+        "resnet50",
+        "resnet18",
+    ]
+    assert (face.regressor["hidden"], audio.seed) == (7, 3)
+    assert frame.regressor["_target_"].endswith("Forest")
+
+
+@pytest.mark.parametrize(
+    "name", ["café.mp4", "clip (1).mp4", "a=b.mp4", "a,b.mp4", "it's.mp4", "${oc.env:HOME}", "1e5"]
+)
+def test_paths_stay_text(settings, omg, name):
+    assert settings("predict", f"input={name}", "run=1234e567").input == omg.folder / name
+    assert settings("run", "data=manifest", f"data.path={name}").members[0].data["path"] == name
+    assert settings("predict", "input=x", "run=1234e567").run == "1234e567"
+
+
+def test_a_sweep_names_each_pair(settings):
+    trials = settings("train", "-m", "features=is09,mfcc_fisher", "regressor=svr,forest")
+    names = ["is09_svr", "is09_forest", "mfcc_fisher_svr", "mfcc_fisher_forest"]
+    assert [trial.name for trial in trials] == names
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("trian", "choose from run, train"),
+        ("train model=svm", "no model 'svm'; choose from audio_svr"),
+        ("train sed=1", "no setting sed"),
+        ("train seed=one", "seed=one is not valid"),
+        ("train seed=1,2", "--multirun"),
+        ("train regressor=svr regressor.C=-1", "regressor.C=-1 is not valid"),
+        ("train data=manifest", "data.path is not set"),
+        ("train data=manifest data.path=no.csv", "there is no file"),
+        ("train features=audio regressor=lstm", "needs a sequence"),
+        ("run without=text", "no member has the modality text"),
+        ("run members=[svm]", "no model or features 'svm'"),
+        ("run member.svm.seed=1", "svm is no member"),
+        ("run fusion.leave_out.valence=[svm]", "which is no member"),
+        ("predict input=x.mp4", "there are no runs"),
+        ("fuse", "there are no runs"),
+    ],
+)
+def test_a_mistake_gets_one_line_with_its_fix(omg, command, message):
+    assert message in omg.fails(*command.split())
+
+
+@pytest.mark.parametrize("verb", [verb for verb in cli.VERBS if verb != "ui"])
+def test_each_verb_shows_help_and_its_config(omg, verb):
+    assert cli.VERBS[verb] in omg(verb, "--help").out
+    assert yaml.safe_load(omg(verb, "--cfg", "job").out)["seed"] == 0
+
+
+def test_a_mistake_exits_before_anything_heavy_is_imported(tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "omg", "train", "seed=-1"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert done.stderr.splitlines()[-1].startswith("error: seed=-1")
+    assert not {"torch", "pandas", "mlflow"} & set(done.stderr.split())
+    assert not list(tmp_path.iterdir())
