@@ -25,6 +25,7 @@ VERBS = {
     "train": "Train one model",
     "fuse": "Fuse trained runs, or files of predictions",
     "predict": "Score a file, a folder or a manifest with a trained or fused run",
+    "compare": "Say whether one run beats another, with paired intervals",
     "extract": "Only fill the feature cache; takes the overrides of run or train",
     "score": "Print CCC, PCC and MSE of a predictions file against labels",
     "ui": "Open MLflow's interface on this store, for this computer only",
@@ -34,6 +35,7 @@ SETTINGS: dict[str, type[settings.Settings]] = {
     "train": settings.TrainSettings,
     "fuse": settings.FuseSettings,
     "predict": settings.PredictSettings,
+    "compare": settings.CompareSettings,
     "score": settings.ScoreSettings,
     "ui": settings.UiSettings,
 }

@@ -14,6 +14,7 @@ from hypothesis import settings
 from omg import cli
 from omg.demo.corpus import Demo
 from omg.tracking.store import MlflowClient  # through omg, which turns its telemetry off
+from tests.networks import save_tiny_networks
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -120,3 +121,8 @@ def omg(tmp_path, cache_dir):
 def module_omg(tmp_path_factory, cache_dir):
     """For runs that several tests look at."""
     return Command(tmp_path_factory.mktemp("store"), cache_dir)
+
+
+@pytest.fixture(scope="session")
+def networks(tmp_path_factory):
+    return save_tiny_networks(tmp_path_factory.mktemp("networks"))

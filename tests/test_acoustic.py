@@ -11,14 +11,14 @@ from omg.errors import AbsentModalityError
 from omg.features.sound import statistics
 from omg.features.sound.statistics import NAMES, AcousticStatistics
 from omg.media.recording import Recording
-from tests.making import tone
+from tests.making import CPU, tone
 
 RATE = 8000
 NOISE = signal.lfilter([1], [1, -0.8], np.random.default_rng(0).normal(0, 0.05, RATE)).astype("f")
 
 
 def describe(samples):
-    return dict(zip(NAMES, AcousticStatistics().describe(samples), strict=True))
+    return dict(zip(NAMES, AcousticStatistics().describe(samples, CPU), strict=True))
 
 
 def tracks(samples):

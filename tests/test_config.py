@@ -9,7 +9,7 @@ from omg import cli
 from omg.component import build
 from omg.data.corpus import CorpusReader
 from omg.fusion.method import Fusion
-from omg.workflows.train import model_of
+from omg.workflows.train import recipe_of
 
 
 def options(group):
@@ -47,7 +47,7 @@ NEEDS = {
     ],
 )
 def test_every_model_builds(settings, words):
-    assert model_of(settings("train", *words.split())).targets == ["arousal", "valence"]
+    assert recipe_of(settings("train", *words.split())).extractor.modalities
 
 
 @pytest.mark.parametrize("name", options("experiment"))
@@ -55,7 +55,7 @@ def test_every_experiment_builds(settings, name):
     run = settings("run", f"experiment={name}", *(["data.root=x"] if "mediaeval" in name else []))
     build(CorpusReader, run.data, "data")
     build(Fusion, run.fusion, "fusion").check_names([member.name for member in run.members])
-    assert all(model_of(member).regressors for member in run.members)
+    assert all(recipe_of(member).regressor for member in run.members)
 
 
 def test_a_submitted_run_has_its_own_members_per_target(settings):
@@ -74,7 +74,8 @@ def test_the_default_svr_grid_is_the_papers(settings):
 
 def test_members_inherit_and_can_be_tuned(settings):
     run = settings(
-        "run", "backbone=resnet50", "seed=3", "member.face_mlp.regressor.hidden=7",
+        "run", "experiment=omg2018", "backbone=resnet50", "seed=3",
+        "member.face_mlp.regressor.hidden=7",
         "member.frame_mlp.regressor=forest", "member.frame_lstm.backbone=resnet18",
     )  # fmt: skip
     face, frame, lstm, audio = run.members
@@ -114,7 +115,7 @@ def test_a_sweep_names_each_pair(settings):
         ("train data=manifest", "data.path is not set"),
         ("train data=manifest data.path=no.csv", "there is no file"),
         ("train features=audio regressor=lstm", "needs a sequence"),
-        ("run without=text", "no member has the modality text"),
+        ("run without=motion", "no member has the modality motion"),
         ("run members=[svm]", "no model or features 'svm'"),
         ("run member.svm.seed=1", "svm is no member"),
         ("run fusion.leave_out.valence=[svm]", "which is no member"),

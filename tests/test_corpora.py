@@ -7,7 +7,7 @@ from omg.data.corpus import Clip
 from omg.data.liris import Liris, LirisContinuous
 from omg.data.manifest import Manifest
 from omg.data.omg import OmgEmotion
-from omg.data.splits import shared_groups, split_groups
+from omg.data.splits import overlaps, split_groups
 from omg.errors import OmgError
 
 TARGETS = ["arousal", "valence"]
@@ -30,7 +30,8 @@ def test_a_manifest_as_typed(tmp_path):
         "b.mp4,Dev,,,3\nc.mp4,TEST,,,\n",
     )
     assert corpus.clips.index.tolist()[:2] == ["sub\\a.mp4#5-60.5", "sub\\a.mp4#70-"]
-    assert corpus.clips.iloc[0] == Clip(tmp_path / "sub/a.mp4", 5, 60.5)
+    file = tmp_path / "sub/a.mp4"
+    assert corpus.clips.iloc[0] == Clip(file, 5, 60.5, place=(str(file), 5))
     assert corpus.split.tolist() == ["train", "train", "validation", "test"]
     assert corpus.labels["arousal"].isna().tolist() == [False, False, False, True]
 
@@ -89,14 +90,20 @@ def test_omg_takes_cut_clips_then_full_videos_then_nothing(tmp_path):
     )
     write(tmp_path / "youtube_videos_temp/cut.mp4")
     corpus = OmgEmotion(root=tmp_path).read(TARGETS)
-    assert corpus.clips.tolist() == [Clip(cut), Clip(full, 3, 4), Clip(None, transcript="hi")]
+    assert corpus.clips.tolist() == [
+        Clip(cut, place=("cut", 1)),
+        Clip(full, 3, 4, place=("full", 3)),
+        Clip(None, transcript="hi", place=("gone", 5)),
+    ]
     assert corpus.labels.loc["gone", "u1.mp4"].isna().all()
 
 
 def test_the_real_omg_tables(shared):
     corpus = OmgEmotion(root=shared / "omg").read(TARGETS)
     assert corpus.split.value_counts().to_dict() == {"train": 2442, "test": 2229, "validation": 617}
-    assert "23 of the 46 validation groups" in next(shared_groups(corpus.split, corpus.group))
+    assert "23 of the 46 validation groups" in next(
+        overlaps(corpus.split, corpus.group, corpus.group)
+    )
 
 
 @pytest.fixture

@@ -30,7 +30,7 @@ class Brightness(SampledFrames):
 class Loudness(SoundExtractor):
     sample_rate: int = 8000
 
-    def describe(self, samples):
+    def describe(self, samples, device):
         return np.array([len(samples) / self.sample_rate, samples.mean()], "f")
 
 
@@ -94,7 +94,7 @@ def test_too_many_broken_clips_stop_the_job(clip, tmp_path):
 
 def test_the_cache_follows_content_and_settings(clip, tmp_path):
     def extracted(path, extractor):
-        return extraction([path], [extractor], tmp_path).fill()[0]
+        return extraction([path], [extractor], tmp_path).fill()["clip"][0]
 
     assert extracted(clip, Brightness()) == 1
     moved = shutil.move(clip, tmp_path / "moved.mp4")

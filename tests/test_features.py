@@ -38,26 +38,26 @@ def first_frame(path):
 def test_opensmile_sets(name, width):
     sound = tone(200, 1, 16_000)
     expected = opensmile.Smile(opensmile.FeatureSet[name]).process_signal(sound, 16_000)
-    values = OpenSmile(feature_set=name).describe(sound)
+    values = OpenSmile(feature_set=name).describe(sound, CPU)
     assert values.shape == (width,)
     assert np.array_equal(values, expected.to_numpy()[0])
     with pytest.raises(AbsentModalityError):
-        OpenSmile(feature_set=name).describe(sound[:1000])
+        OpenSmile(feature_set=name).describe(sound[:1000], CPU)
 
 
 def test_full_scale_sound_does_not_wrap_round():
     loud = tone(200, 1, 16_000, amplitude=3).clip(-1, 1)
     describe = OpenSmile(feature_set="IS09").describe
-    assert describe(loud)[0] == pytest.approx(describe(0.999 * loud)[0], rel=0.01)
+    assert describe(loud, CPU)[0] == pytest.approx(describe(0.999 * loud, CPU)[0], rel=0.01)
 
 
 def test_mfcc_frames_skip_digital_silence():
     sound = np.random.default_rng(0).normal(0, 0.1, 16_000).astype("f")
-    frames = Mfcc().describe(sound)
-    padded = Mfcc().describe(np.concatenate([sound, np.zeros(16_000, "f")]))
+    frames = Mfcc().describe(sound, CPU)
+    padded = Mfcc().describe(np.concatenate([sound, np.zeros(16_000, "f")]), CPU)
     assert frames.shape == (98, 39)
     assert len(padded) <= 101
-    louder = Mfcc().describe(2 * sound) - frames
+    louder = Mfcc().describe(2 * sound, CPU) - frames
     assert louder[:, 0] == pytest.approx(np.log(4) * 26**0.5, abs=1e-3)  # only c0 knows the level
     assert louder[:, 1:] == pytest.approx(0, abs=1e-3)
 

@@ -8,10 +8,13 @@ from hypothesis import strategies as st
 
 from omg.data.inventory import Inventory
 from omg.errors import OmgError
-from omg.evaluation.metrics import mse
-from omg.fusion.blend import Blend
-from omg.fusion.smlr import Smlr
+from omg.evaluation.metrics import ccc, mse
+from omg.fusion.auto import Auto
+from omg.fusion.blend import Blend, cross_fit
+from omg.fusion.mean import Mean
+from omg.fusion.smlr import Smlr, SmlrCalibrated
 from omg.fusion.stacking import Stacking
+from tests.making import read
 
 
 def fit(method, columns, labels=None, validation=0, groups=None):
@@ -83,10 +86,11 @@ def test_subsets_are_scored_on_groups_that_their_stacker_has_not_seen():
     assert blend.rules["y"].trials["out_of_fold_mse"].item() > y.var()
 
 
-def test_stacking_reads_no_test_label():
+@pytest.mark.parametrize("method", [Stacking(), Auto(), SmlrCalibrated()])
+def test_no_test_label_is_read(method):
     columns, y = noisy_members([0.5, 1, 2])
     other = np.r_[y[:300], 100 - y[300:]]
-    first, second = (fit(Stacking(), columns, labels, 300)[0].to_data() for labels in (y, other))
+    first, second = (fit(method, columns, labels, 300)[0].to_data() for labels in (y, other))
     assert first == second
 
 
@@ -107,3 +111,64 @@ def test_stacking_stands_in_for_missing_members_and_survives_storage():
 def test_stacking_needs_labels():
     with pytest.raises(OmgError, match="validation clips"):
         fit(Stacking(), noisy_members([1, 1])[0])
+
+
+def test_the_mean_is_of_the_members_that_have_the_clip():
+    blend, tables = fit(Mean(), [(1, 2, 6), (np.nan, 2, 6), (np.nan,) * 3])
+    assert blend.apply(tables)["y"].tolist() == pytest.approx([3, 4, np.nan], nan_ok=True)
+
+
+def test_calibrated_smlr_follows_its_definition_on_the_published_predictions(shared, omg):
+    folder = shared / "omg/published-predictions"
+    files = [
+        folder / f"{name}.csv" for name in ("cnn_face", "cnn_visual", "lstm_visual", "svr_audio")
+    ]
+    words = "data=omg", f"data.root={shared}/omg", f"files=[{','.join(map(str, files))}]"
+    assert "the fusion is smlr_calibrated" in omg("fuse", *words, "output=auto.csv").err
+    omg("fuse", "fusion=smlr_calibrated", *words, "output=fused.csv")
+    fused = read(omg.folder / "fused.csv", [0, 1])
+    assert fused.equals(read(omg.folder / "auto.csv", [0, 1]))
+    for target, labels in pd.read_csv(shared / "omg/omg_TrainVideos.csv")[list(fused)].items():
+        columns = np.column_stack([read(file, [0, 1]).loc[fused.index, target] for file in files])
+        z = (columns - columns.mean(axis=0)) / columns.std(axis=0)
+        output = z @ np.abs(np.linalg.eigh(np.corrcoef(z.T))[1][:, -1])
+        expected = labels.mean() + labels.std(ddof=0) * output / output.std()
+        assert fused[target].to_numpy() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("method", [Auto(), SmlrCalibrated()])
+@given(st.integers(0, 10_000), st.integers(1, 3), st.sampled_from([0, 1, -1]))
+def test_calibrated_fusions_answer_whenever_a_member_does(method, seed, members, last):
+    rng = np.random.default_rng(seed)
+    columns = rng.normal(size=(16, members))
+    columns[:, -1] = last * columns[:, 0]  # constant, equal or cancelling
+    columns[rng.random(columns.shape) < 0.3] = np.nan
+    blend, tables = fit(method, columns, rng.normal(size=16), validation=8)
+    assert (np.isfinite(blend.apply(tables)["y"]) != np.isnan(columns).all(axis=1)).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_auto_beats_its_best_member_despite_noise_and_does_without_any_one(seed):
+    columns, y = noisy_members([0.5, 0.7], seed=seed)
+    noise = np.random.default_rng(9).normal(size=(600, 2))
+    blend, tables = fit(Auto(), np.column_stack([0.3 * columns, noise]), y, validation=300)
+    assert (blend.weights["y"][2:] == 0).all()
+    assert ccc(y[300:], blend.apply(tables)["y"][300:]) > ccc(y[300:], columns[300:, 0])
+    for name in tables:
+        assert ccc(y, blend.apply(tables | {name: tables[name] * np.nan})["y"]) > 0.75
+
+
+def test_a_fusions_out_of_fold_predictions_do_not_read_their_own_labels():
+    columns, y = noisy_members([0.5, 1], size=100)
+    tables = fit(Mean(), columns)[1]
+    keys, models = tables["m0"].index, {name: name for name in tables}
+    group = pd.Series(np.repeat(list("abcde"), 20), keys)
+
+    def predicted(labels):
+        split, labels = pd.Series("train", keys), pd.DataFrame({"y": labels}, keys)
+        data = Inventory("", False, split, keys.to_series(), group, labels)
+        return cross_fit(Auto(), tables, models, data)["y"]
+
+    changed = predicted(np.r_[y[:20] + 5, y[20:]]) != predicted(y)
+    assert not changed[:20].any()
+    assert changed[20:].all()

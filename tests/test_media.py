@@ -81,7 +81,7 @@ def test_people_keep_their_numbers_and_leave_no_box_behind():
         image = Image.new("RGB", (400, 120), (150, 165, 165))
         for face, left in people:
             image.paste(face, (left, 0), face)
-        found = tracker.update(image, time)
+        found = dict(zip(*tracker.update(image, time), strict=True))
         return {person: (box[0] + box[2]) / 2 - 60 for person, box in found.items()}
 
     first = show(0, (fair, 10), (dark, 270))
@@ -96,5 +96,5 @@ def test_people_keep_their_numbers_and_leave_no_box_behind():
 def test_a_real_face_is_followed_in_every_frame(shared):
     tracker = FaceTracker(face_detector(CPU), 0.05)
     frames = Recording(shared / "media/monologue.mp4").play(picture=True)
-    people = [list(tracker.update(Image.fromarray(frame.pixels()), frame.time)) for frame in frames]
+    people = [tracker.update(Image.fromarray(frame.pixels()), frame.time)[0] for frame in frames]
     assert people == [[0]] * 309

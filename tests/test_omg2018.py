@@ -132,7 +132,7 @@ def test_other_test_labels_and_clips_change_no_model(omg, system, manifest, back
 
 
 def test_fuse_finds_the_runs_and_ablates(omg, system, manifest):
-    fused = omg("fuse", "data=manifest", f"data.path={manifest}", "output=fused.csv")
+    fused = omg("fuse", "fusion=smlr", "data=manifest", f"data.path={manifest}", "output=fused.csv")
     assert member_ids(omg, fused.run_id) == member_ids(omg, system.run_id)
     pd.testing.assert_frame_equal(read(omg.folder / "fused.csv"), logged(omg, system.run_id))
     runs = f"runs=[{','.join(member_ids(omg, system.run_id).values())}]"
@@ -169,7 +169,10 @@ def test_a_moved_store_still_predicts(omg, system, manifest, tmp_path):
 
 def test_extract_finds_everything_cached(omg, manifest, backbone):
     words = "data=manifest", f"data.path={manifest}", f"backbone={backbone}", "frames_per_second=2"
-    assert "Extracted 0 clips; 48 were in the cache" in omg("extract", *words).err
+    assert (
+        "Extracted 0 clips; 48 were in the cache"
+        in omg("extract", "experiment=omg2018", *words).err
+    )
 
 
 def test_the_published_predictions_fuse_to_the_submitted_ones(shared, tmp_path, cache_dir):

@@ -2,18 +2,27 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from sklearn.decomposition import KernelPCA
 from sklearn.ensemble import RandomForestRegressor
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 
 from omg.component import build
 from omg.evaluation.metrics import ccc, mse
+from omg.models.attention import Attention
 from omg.models.either import SvrOrForest
 from omg.models.forest import Forest
+from omg.models.head import ccc_loss
+from omg.models.kernels import Products, System, inner_folds
+from omg.models.layers import probe_layers
+from omg.models.multimodal import Multimodal
 from omg.models.networks import Lstm, Mlp
 from omg.models.reduction import KernelPca
 from omg.models.regressor import Examples, Regressor, Task
+from omg.models.ridge import Ridge
 from omg.models.selection import RReliefF
 from omg.models.svr import Svr
 from tests.making import CPU
@@ -36,6 +45,10 @@ MAKERS = {
     "linear_svr": lambda: Svr(kernel="linear"),
     "ranked_svr": lambda: Svr(selector=RReliefF(), scaling="range"),
     "forest": lambda: Forest(trees=[10, 30], depth=[3, 8], max_features=1.0),
+    "ridge": lambda: Ridge(alpha=[0.1, 10]),
+    "kernel_ridge": lambda: Ridge(kernel=["linear", "rbf"], alpha=[0.1, 10], sharpness=[0, 5]),
+    "sampled_ridge": lambda: Ridge(kernel="rbf", alpha=0.1, most_rows=60),
+    "attention": lambda: Attention(hidden=16, dropout=0, learning_rate=0.02, loss="ccc"),
     "either": lambda: SvrOrForest(svr=Svr(), forest=Forest(trees=10)),
 }
 
@@ -43,7 +56,10 @@ MAKERS = {
 @pytest.mark.parametrize("scale", [(-1, 1), (0, 100)])
 @pytest.mark.parametrize("kind", MAKERS)
 def test_it_learns_stays_on_the_scale_and_reloads(kind, scale, tmp_path):
-    regressor, task = MAKERS[kind](), make_task(steps=3 if kind == "lstm" else None, scale=scale)
+    regressor, task = (
+        MAKERS[kind](),
+        make_task(steps=3 if MAKERS[kind]().takes_sequences else None, scale=scale),
+    )
     regressor.fit(task)
     inputs = task.validation.inputs
     predicted = regressor.predict(inputs)
@@ -146,3 +162,98 @@ def test_kernel_pca_matches_scikit_learn_and_is_capped_by_the_rows(kernel):
     assert reduction.fit(list(x[:30])) == 29
     expected = KernelPCA(29, kernel=kernel, gamma=0.5).fit(x[:30].astype(float)).transform(x[30:])
     assert reduction.transform(x[30:]) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("kind", MAKERS)
+def test_a_refit_learns_from_the_rows_it_is_given(kind):
+    regressor = MAKERS[kind]()
+    task = make_task(steps=3 if regressor.takes_sequences else None)
+    regressor.fit(task)
+    regressor.refit(replace(task, train=Examples(task.train.inputs, -task.train.labels)))
+    assert ccc(-task.validation.labels, regressor.predict(task.validation.inputs)) > 0.85
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_ridge_matches_scikit_learn(kernel):
+    task = replace(make_task(), scale=(-9, 9))
+    ridge = Ridge(kernel=kernel, alpha=0.5, gamma=0.3, rescale=False)
+    ridge.fit(task)
+    x, y = task.train.inputs.astype(float), task.train.labels
+    scaler = StandardScaler().fit(x)
+    plain = KernelRidge(0.5, kernel=kernel, gamma=0.3).fit(
+        scaler.transform(x) / 6**0.5, y - y.mean()
+    )
+    expected = y.mean() + plain.predict(scaler.transform(task.validation.inputs) / 6**0.5)
+    assert ridge.predict(task.validation.inputs) == pytest.approx(expected, abs=1e-5)
+
+
+def test_ridge_is_rescaled_for_ccc_and_not_for_mse():
+    task = replace(make_task(), scale=(-9, 9))
+    spreads = {}
+    for metric in ("ccc", "mse"):
+        (ridge := Ridge(alpha=100, metric=metric)).fit(task)
+        spreads[metric] = ridge.predict(task.validation.inputs).std() / task.validation.labels.std()
+    assert spreads["ccc"] == pytest.approx(1, abs=1e-4)
+    assert spreads["mse"] < 0.4
+
+
+def test_the_ccc_loss_is_one_less_ccc():
+    loss = ccc_loss(torch.tensor([1.0, 2, 3, 4]), torch.tensor([2.0, 2, 4, 5]))
+    assert float(loss) == pytest.approx(3 / 14)
+
+
+@pytest.mark.parametrize("loss", ["mse", "ccc"])
+def test_one_network_learns_two_targets_from_partly_rated_rows(loss):
+    first, second = make_task(), make_task(lambda x: np.tanh(x[:, 2]), scale=(0, 100))
+    first.train.labels[:60] = second.train.labels[60:120] = np.nan
+    network = Mlp(hidden=32, dropout=0, max_epochs=40, joint=True, loss=loss)
+    network.fit(replace(first, companions=(second,)))
+    for task, output in zip(
+        (first, second), network.predict(first.validation.inputs).T, strict=True
+    ):
+        assert ccc(task.validation.labels, output) > 0.85
+
+
+def test_the_multimodal_head_predicts_from_either_modality():
+    task = make_task()
+
+    def doubled(examples):
+        return Examples(np.hstack([examples.inputs, -examples.inputs]), examples.labels)
+
+    task = replace(task, train=doubled(task.train), validation=doubled(task.validation), cuts=(6,))
+    task.train.inputs[:20, :6] = np.nan
+    head = Multimodal(hidden=32, dropout=0, learning_rate=0.01, max_epochs=40)
+    head.fit(task)
+    for hidden in (slice(6), slice(6, None)):
+        inputs = task.validation.inputs.copy()
+        inputs[:, hidden] = np.nan
+        assert ccc(task.validation.labels, head.predict(inputs)) > 0.9
+
+
+def test_the_probe_finds_each_targets_layers():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 7, 5)).astype("f")
+    y = np.column_stack([x[:, 1, 0] + x[:, 2, 0], x[:, 5, 1] - x[:, 6, 2]]).astype(float)
+    y[::7, 0] = np.nan
+    assert probe_layers(
+        Examples(x[:140], y[:140], np.arange(140) % 4), Examples(x[140:], y[140:]), 2
+    ).idxmax().tolist() == [1, 5]
+
+
+def test_one_inverse_gives_what_leaving_each_fold_out_does():
+    task, groups = make_task(), np.arange(200) % 4
+    x, y = task.train.inputs.astype(float), task.train.labels
+    outputs = System(Products(x, x).kernel(0.2), y, inner_folds(groups)).solve(0.5)[1]
+    plain = KernelRidge(0.5, kernel="rbf", gamma=0.2)
+    assert outputs == pytest.approx(cross_val_predict(plain, x, y, groups=groups, cv=GroupKFold(4)))
+
+
+def test_typical_ratings_let_a_line_follow_a_bend_that_the_other_target_shows():
+    valence = make_task(lambda x: np.tanh(x[:, 0]))
+    arousal = make_task(lambda x: 2 * np.abs(np.tanh(x[:, 0])) - 1)
+    valence.train.labels[:30] = np.nan
+    scores = []
+    for sharpness in (0, [0, 5, 10, 20]):
+        (ridge := Ridge(sharpness=sharpness)).fit(replace(arousal, companions=(valence,)))
+        scores.append(ccc(arousal.validation.labels, ridge.predict(arousal.validation.inputs)))
+    assert scores[0] < 0.3 < 0.55 < scores[1]

@@ -2,7 +2,7 @@ defaults:
   - common
   - _self_
   - data: null # by default that of the runs
-  - fusion: smlr
+  - fusion: auto
 
 runs: null # ids; by default each model's best run on the data
 files: null # prediction tables, in place of runs

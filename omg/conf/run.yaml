@@ -3,8 +3,8 @@ defaults:
   - extracting
   - _self_
   - data: demo
-  - fusion: smlr
-  - experiment: omg2018
+  - fusion: auto
+  - experiment: modern
 
 members: ??? # names of models, of features, or FEATURES_REGRESSOR
 member: {} # their own overrides, as in member.frame_lstm.regressor.max_epochs=50

@@ -8,3 +8,5 @@ defaults:
   - model: null
 
 name: null # in MLflow and in fusion; by default the model's, or FEATURES_REGRESSOR
+layers: 3 # how many neighbouring layers of an encoder are read; validation chooses which
+context: 0 # in [0, 1): a clip n places away in the same recording counts context^n

@@ -7,7 +7,8 @@ from hydra.core.override_parser.types import Quote, QuotedString
 
 # Hydra would reject or misread `café.mp4`, `clip (1).mp4`, `a=b.mp4` and the run id `1234e567`.
 TEXT_KEY = re.compile(
-    r"data\.(path|root|videos)|(member\.[^.]+\.)?(features\.weights|features\.network|backbone)"
+    r"data\.(path|root|videos|ratings|record)"
+    r"|(member\.[^.]+\.)?(features(\.\w+)*\.(weights|network)|backbone)"
     r"|cache_dir|input|output|truth|predictions|run"
 )
 LIST_KEY = re.compile(r"runs|files|targets|table|(member\.[^.]+\.)?features\.(path|columns)")

@@ -1,6 +1,7 @@
 """From a composed Hydra config to plain values, with an experiment's members composed too."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, cast
 
@@ -13,7 +14,7 @@ from omg.console import some
 from omg.errors import OmgError
 
 # What members take from their experiment. Only `OWN` may differ between them.
-OWN = ("backbone", "frames_per_second", "metric", "seed")
+OWN = ("backbone", "frames_per_second", "metric", "seed", "folds", "repeats", "refit")
 SHARED = ("data", "targets", "device", "cache_dir", "max_broken")
 
 OmegaConf.register_new_resolver("user_cache", lambda: user_cache_dir("omg"), replace=True)
@@ -30,7 +31,8 @@ def resolve(config: DictConfig, hydra: Any) -> dict[str, Any]:
     if "members" in values:
         names, tuned = values["members"], values.pop("member")
         names = dict.fromkeys(names if isinstance(names, list) else [names])
-        if strangers := tuned.keys() - names.keys():
+        typed = re.findall(r"(?m)^\+*member\.(\w+)", "\n".join(hydra.overrides.task))
+        if strangers := set(typed) - names.keys():
             raise OmgError(f"{some(strangers)} is no member; the members are {some(names, 20)}")
         values["members"] = [_member(name, tuned.get(name, {}), config, hydra) for name in names]
     return values

@@ -1,12 +1,14 @@
 """The types of each verb's settings. Their defaults and meanings are in `omg/conf`."""
 
-from collections.abc import Collection
-from typing import Annotated, Literal
+from collections.abc import Callable, Collection, Sequence
+from typing import Annotated, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
 from omg.component import OneOrMore, Spec, UserPath
 from omg.errors import OmgError
+
+T = TypeVar("T")
 
 Modality = Literal["face", "frame", "motion", "audio", "text", "table"]
 Modalities = Annotated[list[Modality], OneOrMore, Field(min_length=1)]
@@ -36,6 +38,9 @@ class Extracting(Choosing):
     backbone: str | None
     frames_per_second: PositiveFloat | None
     max_broken: Annotated[float, Field(ge=0, le=1)]
+    folds: Annotated[int, Field(ge=3)] | None
+    repeats: PositiveInt
+    refit: bool
 
 
 class Fusing(Settings):
@@ -43,15 +48,16 @@ class Fusing(Settings):
     modalities: Modalities | None
     without: Modalities | None
 
-    def ablate(self, present: Collection[str | None]) -> set[str | None]:
-        """Which of the members' modalities stay."""
-        if lacking := {*(self.modalities or ()), *(self.without or ())} - set(present):
-            known = ", ".join(sorted({m for m in present if m})) or "none that is known"
+    def ablate(self, members: Sequence[T], needs: Callable[[T], Collection[str]]) -> list[T]:
+        """The members that stay: those that need none of the modalities removed."""
+        present = {modality for member in members for modality in needs(member)}
+        if lacking := {*(self.modalities or ()), *(self.without or ())} - present:
+            known = ", ".join(sorted(present)) or "none that is known"
             raise OmgError(f"no member has the modality {min(lacking)}; they have {known}")
-        kept: set[str | None] = set(self.modalities or present) - set(self.without or ())
-        if not kept:
+        allowed = set(self.modalities or present) - set(self.without or ())
+        if not (kept := [member for member in members if allowed.issuperset(needs(member))]):
             raise OmgError("the ablation removes every member; keep a modality")
-        if self.modalities and kept == set(present):
+        if self.modalities and len(kept) == len(members):
             raise OmgError("the ablation removes no member; leave modalities= out, or name fewer")
         return kept
 
@@ -61,6 +67,8 @@ class TrainSettings(Extracting):
     features: Spec
     reduction: Spec | None = None
     regressor: Spec
+    layers: PositiveInt
+    context: Annotated[float, Field(ge=0, lt=1)]
 
 
 class RunSettings(Extracting, Fusing):
@@ -82,6 +90,10 @@ class PredictSettings(Common):
     table: Paths | None
     per_second: bool | None
     trust: bool
+
+
+class CompareSettings(Common):
+    runs: Annotated[list[str], OneOrMore, Field(min_length=2, max_length=2)]
 
 
 class ScoreSettings(Common):

@@ -22,6 +22,11 @@ class Clip:
     transcript: str | None = None
     # In the continuous task, the seconds that one row sees. A clip's rows are extracted together.
     window: tuple[float, float] | None = None
+    place: tuple[str, float] | None = None  # the recording that it is cut from, and its order there
+
+
+def unit_of(clips: pd.Series) -> str:
+    return "window" if any(clip.window for clip in clips) else "clip"
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,7 @@ class Corpus:
     scales: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # ends, where known
     synthetic: bool = False
     window: float | None = None  # its length in the continuous task, whose key is `id, time`
+    ratings: pd.DataFrame | None = None  # each rater's own, so that a key has several rows
 
 
 class CorpusReader(Component, ABC):

@@ -6,6 +6,7 @@ import pandas as pd
 
 from omg.data.corpus import Clip
 from omg.data.manifest import COLUMNS, read_clips
+from omg.data.raters import average_raters
 from omg.data.table import SUFFIXES, read_table
 from omg.errors import OmgError
 
@@ -26,7 +27,7 @@ def read_input(path: Path, window: float) -> pd.Series:
         if not files:
             raise OmgError(f"{path} holds no video or sound files; check input=")
     elif path.suffix.lower() in SUFFIXES:
-        clips = read_clips(read_table(path, COLUMNS), window)
+        clips = read_clips(average_raters(read_table(path, COLUMNS), [])[0], window)
         return clips[~clips.index.duplicated()]
     else:
         files = {path.name: path}

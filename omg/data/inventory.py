@@ -11,7 +11,10 @@ import pandas as pd
 from omg.console import some
 from omg.data.corpus import Corpus
 from omg.data.keyed import read_keyed, table_key
+from omg.data.splits import tie_copies
 from omg.data.table import read_table, write_table
+
+POSITION = "position in clips.csv"
 
 
 @dataclass(frozen=True)
@@ -24,10 +27,12 @@ class Inventory:
     media: "pd.Series[str]"  # a checksum of each clip's content
     group: "pd.Series[str]"
     labels: pd.DataFrame
+    ratings: pd.DataFrame | None = None
 
     @classmethod
     def of(cls, corpus: Corpus, media: "pd.Series[str]") -> Self:
-        return cls(corpus.name, corpus.synthetic, corpus.split, media, corpus.group, corpus.labels)
+        columns = corpus.split, media, corpus.group, corpus.labels, corpus.ratings
+        return cls(corpus.name, corpus.synthetic, *columns)
 
     @classmethod
     def unlabelled(cls, name: str, keys: pd.Index, targets: Sequence[str]) -> Self:
@@ -38,6 +43,11 @@ class Inventory:
     @property
     def title(self) -> str:
         return f"{self.name}, synthetic clips" if self.synthetic else self.name
+
+    @property
+    def tied_groups(self) -> "pd.Series[str]":
+        """What a new split must keep whole."""
+        return tie_copies(self.group, self.media)
 
     @property
     def fingerprint(self) -> str:
@@ -68,12 +78,19 @@ class Inventory:
     def write(self, folder: Path) -> None:
         write_table(self._clips().assign(group=self.group), folder / "clips.csv")
         write_table(self.labels, folder / "labels.csv")
+        if self.ratings is not None:
+            rows = pd.Index(self.split.index.get_indexer(self.ratings.index), name=POSITION)
+            write_table(self.ratings.set_axis(rows), folder / "ratings.csv")
 
     @classmethod
     def read(cls, folder: Path, targets: Sequence[str], name: str, *, synthetic: bool) -> Self:
         table = read_table(folder / "clips.csv", columns := ["split", "media", "group"])
         split, media, group = map(table.cells.set_axis(table_key(table)).__getitem__, columns)
-        return cls(name, synthetic, split, media, group, read_keyed(folder / "labels.csv", targets))
+        labels, ratings = read_keyed(folder / "labels.csv", targets), None
+        if (folder / "ratings.csv").exists():
+            table = read_table(folder / "ratings.csv", [POSITION])
+            ratings = table.values(targets, split.index[[*map(int, table.text(POSITION))]])
+        return cls(name, synthetic, split, media, group, labels, ratings)
 
     def _clips(self) -> pd.DataFrame:
         return pd.DataFrame({"split": self.split, "media": self.media})

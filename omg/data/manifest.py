@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,12 +12,25 @@ from pydantic import Field
 from omg.component import UserPath
 from omg.console import note
 from omg.data import seconds
+from omg.data.copies import copies
 from omg.data.corpus import Clip, Corpus, CorpusReader
-from omg.data.splits import split_groups
+from omg.data.raters import average_raters
+from omg.data.splits import split_groups, tie_copies
 from omg.data.table import Table, read_table
 from omg.errors import OmgError
 
-COLUMNS = ("path", "id", "split", "group", "start", "end", "time", "transcript")
+COLUMNS = (
+    "path",
+    "id",
+    "split",
+    "group",
+    "start",
+    "end",
+    "time",
+    "transcript",
+    "recording",
+    "rater",
+)
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["validation", "val", "valid", "dev", "devel", "development"], "validation"),
@@ -32,7 +46,7 @@ class Manifest(CorpusReader):
     window: Annotated[float, Field(ge=1)] = seconds.WINDOW  # for time-stamped ratings
 
     def read(self, targets: Sequence[str]) -> Corpus:
-        table = read_table(self.path, [*COLUMNS, *targets])
+        table, ratings = average_raters(read_table(self.path, [*COLUMNS, *targets]), targets)
         rows = pd.DataFrame({"clip": read_clips(table, self.window)})
         for target in targets:
             if target not in table:
@@ -41,6 +55,8 @@ class Manifest(CorpusReader):
                     f"{', '.join(table.cells.columns)}); add it, or name yours with targets=[...]"
                 )
         labels = table.values(targets, rows.index)
+        if ratings is not None:
+            ratings = _by_key(ratings, table, rows.index)
         rows["group"] = self._groups(table, rows["clip"])
         if "split" in table:
             rows["split"] = _named_splits(table).to_numpy()
@@ -49,15 +65,17 @@ class Manifest(CorpusReader):
             _check_recordings(table, rows)
             rows, labels = rows[~rows.index.duplicated()], seconds.per_second(labels)
             note(f"{self.path.name} holds time-stamped ratings: predicting a value per second.")
-        split = self._split(rows, labels)
-        return Corpus(self.path.name, rows["clip"], split, rows["group"], labels, window=window)
+        columns = rows["clip"], self._split(rows, labels), rows["group"], labels
+        return Corpus(self.path.name, *columns, window=window, ratings=ratings)
 
     def _groups(self, table: Table, clips: pd.Series) -> list[str]:
         if "group" in table:
             return table.text("group", required=True).tolist()
+        # Clips of one recording must not straddle a split.
+        if "recording" in table:
+            return table.text("recording", required=True).tolist()
         if "path" not in table:
             return table.text("id").tolist()
-        # Segments of one recording must not straddle a split.
         return [os.path.relpath(clip.path, self.path.parent) for clip in clips]
 
     def _split(self, rows: pd.DataFrame, labels: pd.DataFrame) -> "pd.Series[str]":
@@ -72,7 +90,8 @@ class Manifest(CorpusReader):
             split = pd.Series("test", index=group.index)
             pool = group.isin(group[labels.notna().any(axis=1)])
             shares |= {"test": self.test_share} if self.test_share else {}
-        return split.mask(pool, split_groups(group[pool], shares, self.split_seed))
+        tied = tie_copies(group[pool], copies(rows["clip"][pool]))
+        return split.mask(pool, split_groups(tied, shares, self.split_seed))
 
 
 def read_clips(table: Table, window: float = seconds.WINDOW) -> pd.Series:
@@ -92,7 +111,24 @@ def read_clips(table: Table, window: float = seconds.WINDOW) -> pd.Series:
     ]
     if seconds.is_continuous(key):
         clips = [seconds.around(clip, at, window) for clip, (_, at) in zip(clips, key, strict=True)]
+    elif "recording" in table:
+        clips = list(map(_placed, clips, table.text("recording"), table.cells.index))
+    elif "path" in table and "start" in table:
+        clips = [_placed(clip, str(clip.path), 0) for clip in clips]
     return pd.Series(clips, index=key)
+
+
+def _placed(clip: Clip, recording: str, row: int) -> Clip:
+    """In order of their starts, or without those in the table's."""
+    order = row if clip.start is None else clip.start
+    return replace(clip, place=(recording, order)) if recording else clip
+
+
+def _by_key(ratings: pd.DataFrame, table: Table, key: pd.Index) -> pd.DataFrame:
+    """In the continuous task, each rater's mean for the second."""
+    rows, raters = (ratings.index.get_level_values(level) for level in range(2))
+    keyed = ratings.set_axis(key.take(table.cells.index.get_indexer(rows)))
+    return keyed.set_index(raters, append=True).pipe(seconds.per_second).droplevel(-1)
 
 
 def manifest_key(table: Table) -> pd.Index:

@@ -56,7 +56,11 @@ class OmgEmotion(CorpusReader):
         key = table.key(*KEY)
         transcripts = self._transcripts(split)
         clips = [
-            replace(_locate(homes, name, segment), transcript=transcripts.get(name) or None)
+            replace(
+                _locate(homes, name, segment),
+                transcript=transcripts.get(name) or None,
+                place=(name[0], segment[0] or 0),
+            )
             for name, segment in zip(key, read_segments(table), strict=True)
         ]
         group = table.text("link", required=True).to_numpy()

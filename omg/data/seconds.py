@@ -34,7 +34,7 @@ def timed_key(table: Table, names: "pd.Series[str]") -> pd.MultiIndex:
 
 def per_second(values: pd.DataFrame) -> pd.DataFrame:
     """The mean of the rows that share a key."""
-    return values.groupby(level=values.index.names, sort=False).mean()
+    return values.groupby(level=list(range(values.index.nlevels)), sort=False).mean()
 
 
 def around(clip: Clip, second: int, window: float) -> Clip:

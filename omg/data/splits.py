@@ -2,10 +2,16 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
+from itertools import combinations
 
 import pandas as pd
+from scipy.cluster.hierarchy import DisjointSet
 
+from omg.console import some
+from omg.data.corpus import SPLITS
 from omg.errors import OmgError
+
+LEAST_FOLDS = 3  # one to predict, one to choose settings on, and one to learn from
 
 
 def split_groups(
@@ -22,7 +28,7 @@ def split_groups(
             "the labelled clips are all one group or file, so none can be held out; "
             "add clips, or a 'split' column with train and validation rows"
         )
-    deck = sorted(sizes, key=lambda name: hashlib.sha256(f"{seed}:{name}".encode()).digest())
+    deck = sorted(sizes, key=lambda name: _lot(name, seed))
     chosen = dict.fromkeys(deck, "train")
     for split, share in shares.items():
         held = 0
@@ -33,13 +39,44 @@ def split_groups(
     return group.map(chosen)
 
 
-def shared_groups(split: "pd.Series[str]", group: "pd.Series[str]") -> Iterator[str]:
-    """A sentence for each held-out split that has groups in common with training."""
-    seen = set(group[split == "train"])
-    for name in ("validation", "test"):
-        groups = set(group[split == name])
-        if shared := groups & seen:
+def deal_folds(group: "pd.Series[str]", count: int) -> "pd.Series[int]":
+    """Whole groups into folds of like size, numbered from 0; fewer folds if groups are few."""
+    sizes = group.value_counts().to_dict()
+    filled, chosen = [0] * count, {}
+    for name in sorted(sizes, key=lambda name: (-sizes[name], _lot(name, 0))):
+        chosen[name] = fold = filled.index(min(filled))
+        filled[fold] += sizes[name]
+    return group.map(chosen)
+
+
+def tie_copies(group: "pd.Series[str]", content: "pd.Series[str]") -> "pd.Series[str]":
+    """Groups that share any content become one, under the first of their names."""
+    copied = (content != "") & content.duplicated(keep=False)
+    names = DisjointSet(group.unique())
+    for first, *others in group[copied].groupby(content[copied]).unique():
+        for other in others:
+            names.merge(first, other)
+    return group.map({name: min(tied) for tied in names.subsets() for name in tied})
+
+
+def overlaps(
+    split: "pd.Series[str]", group: "pd.Series[str]", content: "pd.Series[str]"
+) -> Iterator[str]:
+    """A sentence for each pair of splits that have groups, or identical media, in common."""
+    for seen, held in combinations(SPLITS, 2):
+        place, groups = seen.replace("train", "training"), set(group[split == held])
+        if shared := groups & set(group[split == seen]):
             yield (
-                f"{len(shared)} of the {len(groups)} {name} groups also occur in training, "
-                f"so {name} scores may overstate accuracy on new speakers"
+                f"{len(shared)} of the {len(groups)} {held} groups also occur in {place}, "
+                f"so {held} scores may overstate accuracy on new speakers"
             )
+        own = content[split == held]
+        if len(copies := own.index[(own != "") & own.isin(content[split == seen])]):
+            yield (
+                f"{len(copies)} of the {len(own)} {held} clips have the same media as a clip in "
+                f"{place} ({some(copies)}), so {held} scores may overstate accuracy"
+            )
+
+
+def _lot(name: object, seed: int) -> bytes:
+    return hashlib.sha256(f"{seed}:{name}".encode()).digest()

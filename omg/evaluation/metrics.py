@@ -22,7 +22,7 @@ def ccc(truth: ArrayLike, predicted: ArrayLike) -> float:
 def pcc(truth: ArrayLike, predicted: ArrayLike) -> float:
     """Pearson's correlation. Constant predictions give 0."""
     y, p = _floats(truth), _floats(predicted)
-    if not (np.ptp(y) and np.ptp(p)):
+    if not (len(y) and np.ptp(y) and np.ptp(p)):
         return 0.0
     return float(_covariance(y, p) / (y.std() * p.std()))
 

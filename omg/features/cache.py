@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from omg.atomic import replacing
 from omg.console import progress
+from omg.data.copies import checksum
 from omg.data.corpus import Clip
 
 if TYPE_CHECKING:  # `omg fuse` needs the clips' keys, and should not wait for torch
@@ -78,16 +79,14 @@ class FeatureCache:
         stat = path.stat()
         state = [str(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
         shelf, key = self.root / "checksums", digest(state)
-        if not isinstance(checksum := self.read(shelf, key), str):
-            with path.open("rb") as file:
-                checksum = hashlib.file_digest(file, "sha256").hexdigest()
-            self.write(shelf, key, checksum)
-        return checksum
+        if not isinstance(content := self.read(shelf, key), str):
+            self.write(shelf, key, content := checksum(path))
+        return content
 
 
 def digest(settings: object, *arrays: Any) -> str:
     """A checksum of JSON-like settings and the bytes of any arrays."""
-    checksum = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
+    running = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
     for array in arrays:
-        checksum.update(np.ascontiguousarray(array).data)
-    return checksum.hexdigest()[:DIGEST_LENGTH]
+        running.update(np.ascontiguousarray(array).data)
+    return running.hexdigest()[:DIGEST_LENGTH]

@@ -5,6 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import replace
+from functools import partial
 from threading import Event
 
 import numpy as np
@@ -46,7 +47,7 @@ def extract_clip(
     ears, eyes = [], []
     for source, own in users.items():
         if isinstance(source, SoundExtractor):
-            ears.append(_Ear(source, own, windows, deliver))
+            ears.append(_Ear(source, own, windows, deliver, device))
         elif isinstance(source, PictureExtractor) and timeline:
             eyes.append(_Eye(source, own, windows, deliver, timeline, device))
         else:
@@ -126,8 +127,9 @@ class _Ear:
         users: Sequence[Extractor],
         windows: Sequence[Window],
         deliver: Deliver,
+        device: torch.device,
     ) -> None:
-        self.source, self._users, self._deliver = source, users, deliver
+        self.source, self._users, self._deliver, self._device = source, users, deliver, device
         self._coming = deque(windows)
         self._heard: deque[Sound] = deque()
 
@@ -153,7 +155,8 @@ class _Ear:
             self._heard.popleft()
 
     def _describe(self, window: Window, samples: Values) -> None:
-        heard = _outcome(lambda: self.source.describe(samples)) if samples.any() else "no sound"
+        describe = partial(self.source.describe, samples, self._device)
+        heard = _outcome(describe) if samples.any() else "no sound"
         for user in self._users:
             if isinstance(heard, str):
                 self._deliver(user, window, heard)

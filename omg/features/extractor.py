@@ -9,11 +9,15 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
+import pandas as pd
 import torch
 from pydantic import PositiveInt
+from torch import nn
 
 from omg.component import Component
 from omg.config.settings import Modality
+from omg.errors import OmgError
+from omg.features.outcomes import NO_MEDIA
 from omg.features.pooling import Mean, Pool, Sighting, Values
 from omg.media.frame import Frame, Timeline
 from omg.media.sound import Samples
@@ -25,17 +29,45 @@ if TYPE_CHECKING:
 class Extractor(Component, ABC):
     """Its output depends on the media, its settings and its weights alone, so it can be cached.
 
-    The output is finite, and (features,) or (steps, features) alike for every clip. A clip that
+    The output is finite, and ([layers,] [steps,] features) alike for every clip. A clip that
     holds nothing for it raises `AbsentModalityError`.
     """
 
     version: ClassVar[int] = 1  # raise it when the same settings come to give other values
-    is_sequence: ClassVar[bool] = False
     one_unit: ClassVar[bool] = False  # columns are comparable, and must not be scaled one by one
 
     @property
     @abstractmethod
     def modality(self) -> Modality: ...
+
+    @property
+    def is_layered(self) -> bool:
+        return False
+
+    @property
+    def is_sequence(self) -> bool:
+        return False
+
+    @property
+    def channels(self) -> tuple["Extractor", ...]:
+        """The extractors whose features a model on this one reads."""
+        return (self,)
+
+    @property
+    def modalities(self) -> list[Modality]:
+        return list(dict.fromkeys(channel.modality for channel in self.channels))
+
+    def suited(self, clips: pd.Series) -> Self:
+        """This extractor without the channels that the clips do not support."""
+        return self
+
+    def unsupported(self, clips: pd.Series) -> str | None:
+        """Why it is plain, before any weights are fetched, that these clips give it nothing."""
+        return None if any(clip.path for clip in clips) else f"the data has {NO_MEDIA}"
+
+    def above(self, count: int) -> nn.Module:
+        """Trainable copies of the pretrained blocks that read these features."""
+        raise OmgError("only an encoder's layers can be fine-tuned; try model=speech_tuned")
 
     @property
     def source(self) -> "Extractor":
@@ -72,7 +104,7 @@ class SoundExtractor(Extractor):
         return "audio"
 
     @abstractmethod
-    def describe(self, samples: Samples) -> Values:
+    def describe(self, samples: Samples, device: torch.device) -> Values:
         """Of a whole clip or window."""
 
 

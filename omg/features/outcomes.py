@@ -2,12 +2,21 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+
+Rows = slice | NDArray[np.intp]  # positions in a table of clips
+
+NO_MEDIA = "no media: not downloaded, or the table has no 'path' column"
 
 
 @dataclass(frozen=True)
 class Features:
     outcomes: pd.Series  # by the clips' key: an array, or the reason why there is none
+
+    def of(self, keys: pd.Index) -> "Features":
+        return Features(self.outcomes.loc[keys])
 
     @property
     def present(self) -> "pd.Series[bool]":

@@ -29,6 +29,9 @@ class FeatureTable(Extractor):
     def modality(self) -> Modality:
         return self.kind
 
+    def unsupported(self, clips: pd.Series) -> str | None:
+        return None
+
     def prepare(self, training: "TrainingClips") -> Self:
         columns = feature_columns(self.path, self.columns, training.targets)
         return self.model_copy(update={"columns": tuple(columns)})

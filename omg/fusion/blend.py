@@ -1,7 +1,7 @@
 """A fusion method with its rule for every target, applied to tables by key."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,12 +10,12 @@ import pandas as pd
 from omg.component import build
 from omg.data.inventory import Inventory
 from omg.data.seconds import is_continuous
-from omg.errors import OmgError
-from omg.fusion.method import Evidence, Fusion, Rule
+from omg.data.splits import deal_folds
+from omg.fusion.method import LEAST_ROWS, Evidence, Fusion, Rule
 
 Tables = Mapping[str, pd.DataFrame]  # members' predictions by name, all with the same keys
 
-LEAST_ROWS = 3  # for a covariance that says anything
+FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -26,21 +26,24 @@ class Blend:
 
     @classmethod
     def fit(
-        cls, method: Fusion, tables: Tables, models: Mapping[str, str], data: Inventory
+        cls,
+        method: Fusion,
+        tables: Tables,
+        models: Mapping[str, str],
+        data: Inventory,
+        out_of_fold: Tables | None = None,
     ) -> Self:
         """`models` has each member's model, so that naming a model covers all its runs."""
-        members, rules = {}, {}
+        evidence = {}
         for target in next(iter(tables.values())).columns:
             names = [name for name in tables if method.admits(target, {name, models[name]})]
-            members[target] = names or list(tables)  # an ablation may have kept no other
-            evidence = _evidence(_columns(tables, members[target], target), data, target)
-            if method.needs_labels and len(evidence.labels) < LEAST_ROWS:
-                raise OmgError(
-                    f"{method.name} needs predictions for {LEAST_ROWS} or more validation clips "
-                    f"rated for {target}; give those with data=..., or use fusion=smlr"
-                )
-            rules[target] = method.fit(evidence)
-        return cls(method, members, rules)
+            names = names or list(tables)  # an ablation may have kept no other
+            held = _columns(out_of_fold, names, target) if out_of_fold else None
+            evidence[target] = _evidence(_columns(tables, names, target), held, data, target)
+        if method.needs_labels and min(len(e.labels) for e in evidence.values()) < LEAST_ROWS:
+            method = method.without_labels()
+        members = {target: own.members for target, own in evidence.items()}
+        return cls(method, members, {target: method.fit(own) for target, own in evidence.items()})
 
     @property
     def weights(self) -> pd.DataFrame:
@@ -85,19 +88,40 @@ def _columns(tables: Tables, names: Sequence[str], target: str) -> pd.DataFrame:
     return pd.DataFrame({name: tables[name][target] for name in names}, index=keys)
 
 
-def _evidence(columns: pd.DataFrame, data: Inventory, target: str) -> Evidence:
+def _evidence(
+    columns: pd.DataFrame, out_of_fold: pd.DataFrame | None, data: Inventory, target: str
+) -> Evidence:
     columns = columns.dropna(how="all")
     split = data.split.loc[columns.index]
-    held_out = (columns[split == name] for name in ("test", "validation"))
-    unlabelled = next((part for part in held_out if len(part) >= LEAST_ROWS), columns)
+    parts = (columns[split == name] for name in ("test", "validation"))
+    unlabelled = next((part for part in parts if len(part) >= LEAST_ROWS), columns)
     labels = data.labels[target][data.split != "test"].dropna()
-    validation = columns[(split == "validation") & columns.index.isin(labels.index)]
+    held = columns[split == "validation"] if out_of_fold is None else out_of_fold.dropna(how="all")
+    held = held[held.index.isin(labels.index)]
     return Evidence(
         list(columns.columns),
         unlabelled.to_numpy(),
-        validation.to_numpy(),
-        labels.loc[validation.index].to_numpy(),
-        data.group.loc[validation.index].to_numpy(str),
+        held.to_numpy(),
+        labels.loc[held.index].to_numpy(),
+        data.group.loc[held.index].to_numpy(str),
+        labels[data.split == "train"].to_numpy(),
         (labels.min(), labels.max()),
         is_continuous(columns.index),
     )
+
+
+def cross_fit(
+    method: Fusion, out_of_fold: Tables, models: Mapping[str, str], data: Inventory
+) -> pd.DataFrame:
+    """The fusion's own out-of-fold predictions: each fold's from a blend of the other folds."""
+    keys = next(iter(out_of_fold.values())).index
+    folds = deal_folds(data.tied_groups.loc[keys], FOLDS)
+    parts = []
+    for fold in folds.unique():
+        others = {name: table[folds != fold] for name, table in out_of_fold.items()}
+        unseen = replace(
+            data, labels=data.labels.drop(keys[folds == fold]).reindex(data.split.index)
+        )
+        blend = Blend.fit(method, others, models, unseen, others)
+        parts.append(blend.apply({name: t[folds == fold] for name, t in out_of_fold.items()}))
+    return pd.concat(parts).loc[keys]

@@ -19,6 +19,7 @@ Predictions = NDArray[np.float64]  # (clips, members) for one target, NaN where 
 Vector = NDArray[np.float64]
 ByTarget = dict[str, Annotated[tuple[str, ...], OneOrMore]]
 
+LEAST_ROWS = 3  # for a covariance that says anything
 CNN_VISUAL = ("frame_mlp", "cnn_visual")  # left out by default, so they need not be there
 
 
@@ -28,9 +29,10 @@ class Evidence:
 
     members: list[str]
     unlabelled: Predictions  # of the test clips, or without those the validation clips
-    validation: Predictions  # of the labelled ones
+    held_out: Predictions  # out of fold if all members have such, or else of the validation clips
     labels: Vector
     groups: NDArray[np.str_]
+    training_labels: Vector
     bounds: tuple[float, float]  # of the training and validation labels
     continuous: bool
 
@@ -56,6 +58,13 @@ class Fusion(Component, ABC):
 
     def metric_for(self, *, continuous: bool) -> Metric:
         return self.metric or paper_metric(continuous=continuous)
+
+    def without_labels(self) -> "Fusion":
+        """What takes the place of a method that needs labels, where there are none."""
+        raise OmgError(
+            f"{self.name} needs predictions for {LEAST_ROWS} or more validation clips rated for "
+            "each target; give those with data=..., or use fusion=smlr_calibrated"
+        )
 
     def admits(self, target: str, names: Collection[str]) -> bool:
         """Whether a target uses the member that goes by these names."""

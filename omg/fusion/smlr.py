@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from omg.fusion.method import Evidence, Fusion, Predictions, Rule, Vector
+from omg.fusion.method import LEAST_ROWS, Evidence, Fusion, Predictions, Rule, Vector
 
 # Signed weights that cancel to less than this share of their size would amplify noise.
 LEAST_SUM = 0.5
@@ -15,16 +15,54 @@ class Smlr(Fusion):
 
     def fit(self, evidence: Evidence) -> Rule:
         # Pairwise, so that a clip without a face still counts for the other members.
-        covariance = pd.DataFrame(evidence.unlabelled).cov().fillna(0).to_numpy()
-        values, vectors = np.linalg.eigh(covariance)
-        leading = vectors[:, -1] * (values[-1] > 1e-24)  # all constant: no direction leads
-        leading *= np.sign(leading.sum()) or np.sign(leading[np.abs(leading).argmax()])
-        return Rule(_normalise(leading))
+        return Rule(leading_weights(pd.DataFrame(evidence.unlabelled).cov().fillna(0).to_numpy()))
 
     def combine(self, predictions: Predictions, present: NDArray[np.bool_], rule: Rule) -> Vector:
-        weighted = present & (rule.weights != 0)
-        used = weighted if weighted.any() else present
+        used = _used(present, rule)
         return predictions[:, used] @ _normalise(rule.weights[used])
+
+
+class SmlrCalibrated(Fusion):
+    """SMLR on standardised members, given the mean and deviation of the training labels.
+
+    The paper's weights grow with a member's variance, and its average is too narrow for CCC.
+    """
+
+    def fit(self, evidence: Evidence) -> Rule:
+        enough = len(evidence.held_out) >= LEAST_ROWS
+        columns = pd.DataFrame(evidence.held_out if enough else evidence.unlabelled)
+        means, deviations = columns.mean(), columns.std(ddof=0)
+        # Without any labels, the members' own level and spread are the best guess of theirs.
+        labels = evidence.training_labels
+        aim = (labels.mean(), labels.std()) if len(labels) else (means.mean(), deviations.mean())
+        varies = columns.max() > columns.min()
+        arrays = {
+            "means": means.fillna(0).to_numpy(),
+            "gains": (1 / deviations).where(varies, 0).to_numpy(),
+            "correlation": columns.corr().fillna(0).to_numpy() * np.outer(varies, varies),
+            "aim": np.array(aim),
+        }
+        return Rule(leading_weights(arrays["correlation"]), arrays)
+
+    def combine(self, predictions: Predictions, present: NDArray[np.bool_], rule: Rule) -> Vector:
+        used, arrays = _used(present, rule), rule.arrays
+        weights = _normalise(rule.weights[used])
+        fused = ((predictions - arrays["means"]) * arrays["gains"])[:, used] @ weights
+        variance = weights @ arrays["correlation"][np.ix_(used, used)] @ weights
+        mean, deviation = arrays["aim"]
+        return np.asarray(mean + deviation * fused / (np.sqrt(variance) if variance > 1e-6 else 1))
+
+
+def leading_weights(covariance: Vector) -> Vector:
+    values, vectors = np.linalg.eigh(covariance)
+    leading = vectors[:, -1] * (values[-1] > 1e-24)  # all constant: no direction leads
+    leading *= np.sign(leading.sum()) or np.sign(leading[np.abs(leading).argmax()])
+    return _normalise(leading)
+
+
+def _used(present: NDArray[np.bool_], rule: Rule) -> NDArray[np.bool_]:
+    weighted = present & (rule.weights != 0)
+    return weighted if weighted.any() else present
 
 
 def _normalise(weights: Vector) -> Vector:

@@ -35,7 +35,6 @@ class FaceDetector:
             return np.zeros((0, 4), np.float32)
         return self.follow(image, np.asarray(boxes / scale, np.float32))
 
-    @torch.inference_mode()
     def follow(self, image: Image.Image, boxes: Boxes) -> Boxes:
         """Move boxes onto the faces near them, and drop those that hold none.
 
@@ -44,14 +43,25 @@ class FaceDetector:
         if not len(boxes):
             return boxes
         windows = inside(image, square(boxes))
-        crops = torch.from_numpy(np.stack([crop(image, w, LAST_STAGE_SIZE) for w in windows]))
-        inputs = (crops.to(self.device).permute(0, 3, 1, 2) - 127.5) / 128
-        offsets, _, scores = (output.cpu() for output in self.mtcnn.onet(inputs))
+        offsets, _, scores = self._last_stage(image, windows)
         sides = np.tile(windows[:, 2:] - windows[:, :2], 2)
         moved = torch.from_numpy(inside(image, windows + offsets.numpy() * sides))
         sure = (scores[:, 1] >= STILL_THERE) & (moved[:, 2:] - moved[:, :2] > 4).all(dim=1)
         distinct = nms(moved[sure], scores[sure, 1], iou_threshold=0.3)
         return np.asarray(moved[sure][distinct].numpy(), np.float32)
+
+    def landmarks(self, image: Image.Image, boxes: Boxes) -> NDArray[np.float32]:
+        """(faces, 5, 2): x and y of the eyes, the nose and the corners of the mouth."""
+        windows = inside(image, square(boxes))
+        shares = self._last_stage(image, windows)[1].view(-1, 2, 5).mT.numpy()
+        corners, sides = windows[:, None, :2], (windows[:, 2:] - windows[:, :2])[:, None]
+        return np.asarray(corners + shares * sides, np.float32)
+
+    @torch.inference_mode()
+    def _last_stage(self, image: Image.Image, windows: Boxes) -> list[torch.Tensor]:
+        crops = torch.from_numpy(np.stack([crop(image, w, LAST_STAGE_SIZE) for w in windows]))
+        inputs = (crops.to(self.device).permute(0, 3, 1, 2) - 127.5) / 128
+        return [output.cpu() for output in self.mtcnn.onet(inputs)]
 
 
 @cache

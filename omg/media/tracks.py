@@ -31,11 +31,11 @@ class FaceTracker:
         self._places: Boxes = np.zeros((0, 4), np.float32)
         self._looks = np.zeros((0, COLOUR_LEVELS**3))
 
-    def update(self, image: Image.Image, time: float) -> dict[int, NDArray[np.float32]]:
-        """The box of each person in this frame."""
+    def update(self, image: Image.Image, time: float) -> tuple[list[int], Boxes]:
+        """The people in this frame, and their boxes."""
         boxes = self._locate(image, time)
         self._visible = boxes = boxes[np.argsort(-areas(boxes))[:MOST_FACES]]
-        return dict(zip(self._identify(image, boxes), boxes, strict=True))
+        return self._identify(image, boxes), boxes
 
     def _locate(self, image: Image.Image, time: float) -> Boxes:
         boxes = self.detector.follow(image, self._visible)

@@ -26,6 +26,9 @@ class SvrOrForest(Regressor):
         settings = {"regressor": self._kept, **choices[self._kept].settings}
         return Choice(settings, trials.reset_index(0).reset_index(drop=True))
 
+    def refit(self, task: Task) -> None:
+        self._candidates[self._kept].refit(task)
+
     def predict(self, inputs: Inputs) -> Vector:
         return self._candidates[self._kept].predict(inputs)
 

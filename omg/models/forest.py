@@ -34,7 +34,7 @@ class Forest(Regressor):
     _trees: "_Trees"
 
     def fit(self, task: Task) -> Choice:
-        grown = self._grow(task)
+        grown = self._grow(task, max(self.trees), max(self.depth))
         counts, depths = np.unique(self.trees), sorted(set(self.depth))
         sums = _Trees.of(grown, depths[-1]).sums(task.validation.inputs, counts, depths)
         trials = {
@@ -48,15 +48,19 @@ class Forest(Regressor):
         table = pd.DataFrame(list(trials), columns=["trees", "depth"]).join(table)
         return Choice({"trees": count, "depth": depth}, table)
 
-    def _grow(self, task: Task) -> list[Any]:
+    def refit(self, task: Task) -> None:
+        count, depth = len(self._trees.roots), int(self._trees.depth)
+        self._trees = _Trees.of(self._grow(task, count, depth), depth)
+
+    def _grow(self, task: Task, most: int, depth: int) -> list[Any]:
         forest = RandomForestRegressor(
-            max_depth=max(self.depth),
+            max_depth=depth,
             max_features=self.max_features,
             n_jobs=torch.get_num_threads(),
             random_state=task.seed,
             warm_start=True,
         )
-        inputs, most = np.asfortranarray(task.train.inputs), max(self.trees)
+        inputs = np.asfortranarray(task.train.inputs)
         with progress(f"Growing {task.target}", most, "tree") as bar:
             for trees in gen_batches(most, STRIDE):
                 forest.set_params(n_estimators=trees.stop).fit(inputs, task.train.labels)

@@ -2,14 +2,13 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import torch
 from pydantic import PositiveInt
 from pytorch_lightning import Callback, LightningModule, Trainer
-from pytorch_lightning.callbacks import EarlyStopping
+from pytorch_lightning.callbacks import EarlyStopping, LambdaCallback
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from safetensors.torch import load_file, save_file
@@ -19,7 +18,7 @@ from torch.utils.data import BatchSampler, DataLoader, RandomSampler, TensorData
 from omg.console import progress
 from omg.errors import OmgError
 from omg.evaluation.metrics import MEASURES, Metric, Scores
-from omg.models.head import Head
+from omg.models.head import Head, Loss
 from omg.models.regressor import CHECKPOINT, Choice, Examples, Inputs, Regressor, Task, Vector
 
 PREDICTION_BATCH = 256
@@ -32,28 +31,51 @@ class NeuralRegressor(Regressor):
     metric: Metric | None = "ccc"
     standardize: bool = True
     sigmoid_targets: tuple[str, ...] = ("arousal",)  # the others have a linear output
+    loss: Loss = "mse"
+    joint: bool = False  # one network for all targets
     _head: Head
+    _epochs: int
+
+    @property
+    def is_joint(self) -> bool:
+        return self.joint
 
     @abstractmethod
-    def layers(self, width: int) -> nn.Module:
-        """From `width` features to (batch, 1)."""
+    def layers(self, parts: Sequence[int], outputs: int) -> nn.Module:
+        """From features, whose parts have these widths, to (batch, outputs)."""
 
     @abstractmethod
-    def optimizers(self, parameters: Iterable[nn.Parameter]) -> OptimizerLRScheduler: ...
+    def optimizers(self, layers: nn.Module) -> OptimizerLRScheduler: ...
 
     def fit(self, task: Task) -> Choice:
+        best = _Best(task, metric := self.metric_for(task))
+        mode = "min" if metric == "mse" else "max"
+        stopping = EarlyStopping(f"validation_{metric}", 0, self.patience, mode=mode)
+        head = self._train(task, self.max_epochs, best, stopping)
+        if not best.state:
+            raise OmgError(f"training {task.target} diverged; lower regressor.learning_rate")
+        head.load_state_dict(best.state)
+        self._head, self._epochs = head.eval().to(task.device), best.epoch
+        return Choice({"epoch": best.epoch})
+
+    def refit(self, task: Task) -> None:
+        self._head = self._train(task, self._epochs).eval().to(task.device)
+
+    def _train(self, task: Task, epochs: int, *validators: Callback) -> Head:
         torch.manual_seed(task.seed)
-        head = self._new_head(task.train.inputs.shape[-1])
-        head.adapt(task, standardize=self.standardize, squash=task.target in self.sigmoid_targets)
-        with progress(f"Training {task.target}, at most", self.max_epochs, "epoch") as bar:
-            epochs = _Epochs(task, metric := self.metric_for(task), bar)
-            mode = "min" if metric == "mse" else "max"
-            stopping = EarlyStopping(f"validation_{metric}", 0, self.patience, mode=mode)
+        tasks = [task, *task.companions] if self.joint else [task]
+        head = self._new_head(task.parts, len(tasks))
+        head.adapt(tasks, standardize=self.standardize, squashed=self.sigmoid_targets)
+        train = _batches([own.train for own in tasks], self.batch_size)
+        validation = _batches([own.validation for own in tasks], self.batch_size)
+        description = f"Training {' and '.join(own.target for own in tasks)}, at most"
+        with progress(description, epochs, "epoch") as bar:
             trainer = Trainer(
                 accelerator=task.device.type,
                 devices=1 if task.device.index is None else [task.device.index],
-                max_epochs=self.max_epochs,
-                callbacks=[epochs, stopping],
+                max_epochs=epochs,
+                limit_val_batches=1.0 if validators else 0,
+                callbacks=[*validators, LambdaCallback(on_train_epoch_end=lambda *_: bar.update())],
                 plugins=[LightningEnvironment()],  # one process, even inside a cluster's job
                 logger=False,
                 enable_checkpointing=False,
@@ -61,19 +83,14 @@ class NeuralRegressor(Regressor):
                 enable_model_summary=False,
                 num_sanity_val_steps=0,
             )
-            size = self.batch_size
-            trainer.fit(head, _batches(task.train, size), _batches(task.validation, size))
-        if not epochs.best_state:
-            raise OmgError(f"training {task.target} diverged; lower regressor.learning_rate")
-        head.load_state_dict(epochs.best_state)
-        self._head = head.eval().to(task.device)
-        return Choice({"epoch": epochs.best_epoch})
+            trainer.fit(head.train(), train, validation)
+        return head
 
     @torch.inference_mode()
     def predict(self, inputs: Inputs) -> Vector:
         batches = torch.from_numpy(inputs).split(PREDICTION_BATCH)
         outputs = [self._head.predict(batch.to(self._head.device)) for batch in batches]
-        return torch.cat(outputs).cpu().double().numpy()
+        return torch.cat(outputs).cpu().double().squeeze(1).numpy()
 
     def save(self, folder: Path) -> None:
         # Copies, because on a GPU an LSTM's weights are views of one buffer.
@@ -82,36 +99,34 @@ class NeuralRegressor(Regressor):
 
     def load(self, folder: Path, device: torch.device) -> None:
         state = load_file(folder / CHECKPOINT)
-        head = self._new_head(len(state["shift"]))
+        head = self._new_head(state["parts"].tolist(), len(state["squash"]))
         head.load_state_dict(state)
         self._head = head.eval().to(device)
 
-    def _new_head(self, width: int) -> Head:
-        return Head(self.layers(width), width, self.optimizers)
+    def _new_head(self, parts: Sequence[int], outputs: int) -> Head:
+        return Head(self.layers(parts, outputs), parts, outputs, self.optimizers, self.loss)
 
 
-class _Epochs(Callback):
+class _Best(Callback):
     """Logs the learning curves and keeps the best weights, in memory: pickles on disk are slow."""
 
-    def __init__(self, task: Task, metric: Metric, bar: Any) -> None:
-        self.task, self.metric, self.bar = task, metric, bar
-        self.best_merit, self.best_epoch = -math.inf, 0
-        self.best_state: dict[str, Tensor] = {}
+    def __init__(self, task: Task, metric: Metric) -> None:
+        self.task, self.metric = task, metric
+        self.merit, self.epoch = -math.inf, 0
+        self.state: dict[str, Tensor] = {}
 
     def on_train_epoch_end(self, trainer: Trainer, head: LightningModule) -> None:
         epoch = trainer.current_epoch + 1
         values = {name: float(value) for name, value in trainer.callback_metrics.items()}
         merit = Scores(*(values[f"validation_{name}"] for name in MEASURES)).merit(self.metric)
-        if merit > self.best_merit:
-            self.best_merit, self.best_epoch = merit, epoch
-            best = values[f"validation_{self.metric}"]
-            self.bar.set_postfix_str(f"best {self.metric.upper()} {best:.3f}", refresh=False)
-            self.best_state = {name: t.clone() for name, t in head.state_dict().items()}
+        if merit > self.merit:
+            self.merit, self.epoch = merit, epoch
+            self.state = {name: t.clone() for name, t in head.state_dict().items()}
         self.task.log({f"epoch_{name}": value for name, value in values.items()}, epoch)
-        self.bar.update()
 
 
-def _batches(examples: Examples, size: int) -> DataLoader[tuple[Tensor, ...]]:
+def _batches(by_target: Sequence[Examples], size: int) -> DataLoader[tuple[Tensor, ...]]:
     """Shuffled batches, each cut from the tensors in one step rather than row by row."""
-    rows = TensorDataset(torch.from_numpy(examples.inputs), torch.tensor(examples.labels).float())
+    labels = torch.stack([torch.tensor(own.labels).float() for own in by_target], dim=1)
+    rows = TensorDataset(torch.from_numpy(by_target[0].inputs), labels)
     return DataLoader(rows, batch_size=None, sampler=BatchSampler(RandomSampler(rows), size, False))

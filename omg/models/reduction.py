@@ -10,7 +10,7 @@ from sklearn.decomposition import KernelPCA
 from sklearn.utils import gen_batches
 
 from omg.component import Component
-from omg.models.regressor import Inputs, Vector
+from omg.models.regressor import Inputs, Vector, spread_rows
 
 FILE = "reduction.safetensors"
 NOISE = 1e-5  # of the largest eigenvalue: smaller ones are float32's rounding
@@ -28,8 +28,7 @@ class KernelPca(Component):
 
     def fit(self, inputs: list[Inputs]) -> int:
         """From one vector per training clip. Return the number of components."""
-        chosen = np.linspace(0, len(inputs) - 1, min(len(inputs), self.most_rows)).round()
-        rows = np.stack([inputs[int(row)] for row in chosen])
+        rows = np.stack([inputs[row] for row in spread_rows(len(inputs), self.most_rows)])
         kernel = self._kernel(rows, rows)
         pca = KernelPCA(self.components, kernel="precomputed", eigen_solver="dense").fit(kernel)
         real = pca.eigenvalues_ > max(NOISE * pca.eigenvalues_[0], 1e-12)

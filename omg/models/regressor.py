@@ -1,4 +1,4 @@
-"""What a regressor implements. One is fitted per target."""
+"""What a regressor implements. One is fitted per target, unless it is joint."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -12,18 +12,21 @@ import torch
 from numpy.typing import NDArray
 
 from omg.component import Component
+from omg.errors import OmgError
 from omg.evaluation.metrics import Metric, paper_metric
 
 Inputs = NDArray[np.float32]  # (clips, features), or (clips, steps, features) for sequences
 Vector = NDArray[np.float64]
 
 CHECKPOINT = "checkpoint.safetensors"
+CPU = torch.device("cpu")
 
 
 @dataclass(frozen=True)
 class Examples:
     inputs: Inputs
     labels: Vector
+    groups: NDArray[np.str_] | None = None
 
 
 @dataclass(frozen=True)
@@ -34,11 +37,19 @@ class Task:
     scale: tuple[float, float]  # the ends of the rating scale
     train: Examples
     validation: Examples
-    seed: int
-    device: torch.device
-    log: Callable[[Mapping[str, float], int], None]  # values at a step of a curve
+    seed: int = 0
+    device: torch.device = CPU
+    log: Callable[[Mapping[str, float], int], None] = lambda *_: None  # a step of a curve
     continuous: bool = False
     one_unit: bool = False  # the columns are comparable, and must not be scaled one by one
+    cuts: tuple[int, ...] = ()  # the columns at which joined features' further parts begin
+    # The other targets on the same rows, NaN where unrated. A joint regressor's own can be too.
+    companions: tuple["Task", ...] = ()
+
+    @property
+    def parts(self) -> list[int]:
+        """The width of each part."""
+        return [int(width) for width in np.diff([0, *self.cuts, self.train.inputs.shape[-1]])]
 
     @property
     def unit(self) -> float:
@@ -60,7 +71,16 @@ class Choice:
 
 class Regressor(Component, ABC):
     takes_sequences: ClassVar[bool] = False  # if not, it gets each sequence's mean over time
+    takes_gaps: ClassVar[bool] = False  # if so, a part of joined features may be all NaN
     metric: Metric | None = None  # that settings are chosen by; None is the MediaEval paper's
+
+    @property
+    def is_joint(self) -> bool:
+        """Whether one of it learns all targets, and predicts (clips, targets)."""
+        return False
+
+    def meet(self, above: Callable[[int], torch.nn.Module]) -> None:
+        """Called before fitting or loading. `above` gives the blocks that read the features."""
 
     def metric_for(self, task: Task) -> Metric:
         return self.metric or paper_metric(continuous=task.continuous)
@@ -68,6 +88,10 @@ class Regressor(Component, ABC):
     @abstractmethod
     def fit(self, task: Task) -> Choice:
         """Learn from the training rows, choosing settings on the validation rows."""
+
+    def refit(self, task: Task) -> None:
+        """After `fit`, learn anew from more training rows, with the settings that it chose."""
+        raise OmgError(f"{type(self).__name__} cannot be refitted; set refit=false")
 
     @abstractmethod
     def predict(self, inputs: Inputs) -> Vector:
@@ -79,3 +103,8 @@ class Regressor(Component, ABC):
 
     @abstractmethod
     def load(self, folder: Path, device: torch.device) -> None: ...
+
+
+def spread_rows(count: int, most: int) -> NDArray[np.intp]:
+    """Up to `most` evenly spaced rows, which loses little where neighbouring windows overlap."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)

@@ -16,7 +16,7 @@ from sklearn.pipeline import Pipeline
 from omg.component import OneOrMore
 from omg.console import note, progress
 from omg.models.kernel_search import KernelSearch, Trial
-from omg.models.regressor import CHECKPOINT, Choice, Inputs, Regressor, Task, Vector
+from omg.models.regressor import CHECKPOINT, Choice, Inputs, Regressor, Task, Vector, spread_rows
 from omg.models.selection import Selector
 from omg.models.steps import BoundedSvr, PercentileClipper, Scaler, TopFeatures
 
@@ -69,8 +69,12 @@ class Svr(Regressor):
         chosen = {key: settings[key] for key in ("features", "kernel", "gamma", "epsilon", "C")}
         return Choice(chosen | {"unfinished": len(unfinished)}, table)
 
+    def refit(self, task: Task) -> None:
+        self._pipeline.set_params(svr__max_iter=2 * self._iterations(len(task.train.labels)))
+        self._pipeline.fit(task.train.inputs.astype(np.float64), task.train.labels)
+
     def _search(self, x: Vector, validation: Vector, task: Task) -> list[Trial]:
-        rows, held = (_spread(len(part), self.search_rows) for part in (x, validation))
+        rows, held = (spread_rows(len(part), self.search_rows) for part in (x, validation))
         if len(rows) < len(x):
             note(f"Note: {task.target}: searching on {len(rows)} of {len(x)} training rows.")
         # Scaling C and epsilon by the unit is the same as dividing the labels by it.
@@ -92,9 +96,8 @@ class Svr(Regressor):
         metric = self.metric_for(task)
 
         def merit(trial: Trial) -> tuple[bool, float]:
-            return trial.status == "fitted", trial.scores.merit(
-                metric
-            ) if trial.scores else -math.inf
+            value = trial.scores.merit(metric) if trial.scores else -math.inf
+            return trial.status == "fitted", value
 
         if self.selector:
             for count, best in sorted({t.count: t for t in sorted(trials, key=merit)}.items()):
@@ -138,11 +141,6 @@ class Svr(Regressor):
                 ("svr", BoundedSvr()),
             ]
         )
-
-
-def _spread(count: int, most: int) -> np.ndarray:
-    """Evenly spaced rows, which loses little where neighbouring windows overlap."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
 def _describe(trial: Trial, unit: float) -> dict[str, float | str]:

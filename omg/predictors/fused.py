@@ -30,6 +30,7 @@ class Ensemble:
         names = weighted.index[weighted | reserves]
         return [e for name in names for e in self.members[name].extractors(reserves=reserves)]
 
-    def predict(self, features: Mapping[Extractor, Features]) -> pd.DataFrame:
-        predictions = {name: member.predict(features) for name, member in self.members.items()}
-        return self.blend.apply(predictions)
+    def predict(self, clips: pd.Series, features: Mapping[Extractor, Features]) -> pd.DataFrame:
+        return self.blend.apply(
+            {n: own.predict(clips, features) for n, own in self.members.items()}
+        )

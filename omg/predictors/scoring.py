@@ -1,12 +1,14 @@
 """Running a predictor over new clips, in memory that does not grow with their number or length."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
 import pandas as pd
-from sklearn.utils import gen_batches
 
+from omg.features.context import recordings
 from omg.features.extraction import Extraction
 from omg.features.extractor import Extractor
+from omg.features.outcomes import Rows
 from omg.predictors.fused import Ensemble
 from omg.predictors.single import Model
 
@@ -21,24 +23,37 @@ def predict_clips(
     start: Callable[[pd.Series, Sequence[Extractor]], Extraction],
 ) -> tuple[pd.DataFrame, Reasons]:
     """`start` gives a filled extraction of some clips."""
-    predictions, reasons = _predict(predictor, len(clips), start(clips, predictor.extractors()))
+    predictions, reasons = _predict(predictor, clips, start(clips, predictor.extractors()))
     everyone = predictor.extractors(reserves=True)
     if reasons and set(everyone) != set(predictor.extractors()):
-        lacking = clips[clips.index.isin(list(reasons))]
-        again, reasons = _predict(predictor, len(lacking), start(lacking, everyone))
+        lacks = clips.index.isin(list(reasons))
+        lacking = clips.iloc[np.concatenate([r for r in recordings(clips) if lacks[r].any()])]
+        again, reasons = _predict(predictor, lacking, start(lacking, everyone))
         predictions.loc[again.index] = again
     return predictions, reasons
 
 
 def _predict(
-    predictor: Model | Ensemble, count: int, extraction: Extraction
+    predictor: Model | Ensemble, clips: pd.Series, extraction: Extraction
 ) -> tuple[pd.DataFrame, Reasons]:
     parts = []
     reasons: Reasons = {}
-    for rows in gen_batches(count, BATCH):
+    for rows in _batches(clips):
         features = extraction.load(rows)
-        parts.append(predictor.predict(features))
+        parts.append(predictor.predict(clips.iloc[rows], features))
         for own in features.values():
             for key, reason in own.reasons.items():
                 reasons.setdefault(key, {})[reason] = None
-    return pd.concat(parts), reasons
+    return pd.concat(parts).loc[clips.index], reasons
+
+
+def _batches(clips: pd.Series) -> Iterator[Rows]:
+    """Of whole recordings, since a model may read a clip's neighbours."""
+    batch: list[int] = []
+    for rows in recordings(clips):
+        batch += rows.tolist()
+        if len(batch) >= BATCH:
+            yield np.array(batch)
+            batch = []
+    if batch:
+        yield np.array(batch)

@@ -1,6 +1,7 @@
 """Predictors to and from a run's `model/` folder, which holds data and no code."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -15,21 +16,27 @@ from omg.models.reduction import KernelPca
 from omg.models.regressor import Regressor
 from omg.predictors.fused import Ensemble
 from omg.predictors.model_file import read_model_file, write_model_file
-from omg.predictors.single import Model
+from omg.predictors.reader import Part, Reader
+from omg.predictors.single import Branch, Model
 
 
 def save_model(model: Model, folder: Path) -> None:
-    for number, regressor in enumerate(model.regressors.values()):
+    reader, branches = model.reader, []
+    for number, branch in enumerate(model.branches):
         (folder / str(number)).mkdir(parents=True)
-        regressor.save(folder / str(number))
-    model.extractor.save(folder)
-    if model.reduction:
-        model.reduction.save(folder)
+        branch.regressor.save(folder / str(number))
+        parts = [asdict(part) for part in branch.parts]
+        branches.append({"targets": branch.targets, "seed": branch.seed, "parts": parts})
+    reader.extractor.save(folder)
+    if reader.reduction:
+        reader.reduction.save(folder)
     content = {
-        "features": model.extractor.spec(),
-        "weights": model.extractor.weights_digest(),
-        "reduction": model.reduction and model.reduction.spec(),
-        "regressors": {target: regressor.spec() for target, regressor in model.regressors.items()},
+        "features": reader.extractor.spec(),
+        "weights": reader.extractor.weights_digest(),
+        "reduction": reader.reduction and reader.reduction.spec(),
+        "context": reader.context,
+        "regressor": model.branches[0].regressor.spec(),
+        "branches": branches,
         "window": model.window,
     }
     write_model_file(folder, "single", content)
@@ -72,8 +79,14 @@ def _load_model(
     if stored["reduction"]:
         reduction = build(KernelPca, stored["reduction"], "reduction", trusted=trusted)
         reduction.load(folder)
-    regressors = {}
-    for number, (target, spec) in enumerate(stored["regressors"].items()):
-        regressors[target] = build(Regressor, spec, "regressor", trusted=trusted)
-        regressors[target].load(folder / str(number), device)
-    return Model(extractor, reduction, regressors, stored["window"])
+    branches = []
+    for number, own in enumerate(stored["branches"]):
+        regressor = build(Regressor, stored["regressor"], "regressor", trusted=trusted)
+        regressor.meet(extractor.above)
+        regressor.load(folder / str(number), device)
+        parts = [Part(**part) for part in own["parts"]]
+        branches.append(Branch(own["targets"], own["seed"], parts, regressor))
+    needs = regressor.takes_sequences, regressor.takes_gaps
+    return Model(
+        Reader(extractor, reduction, stored["context"], *needs), branches, stored["window"]
+    )

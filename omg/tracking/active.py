@@ -12,11 +12,12 @@ import yaml
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
 
-from omg.data.corpus import SPLITS
 from omg.data.inventory import Inventory
 from omg.data.seconds import is_continuous
 from omg.data.table import write_table
+from omg.evaluation.intervals import intervals
 from omg.evaluation.metrics import score, score_by_film
+from omg.evaluation.results import Results
 from omg.tracking import names
 
 FLUSH_EVERY = 5.0  # seconds: each write costs milliseconds, but curves should show while training
@@ -60,21 +61,28 @@ class ActiveRun:
         if inventory.synthetic:
             self.tags({names.SYNTHETIC: "true", "mlflow.runName": f"{self.model} (synthetic data)"})
 
-    def predictions(self, predictions: pd.DataFrame, inventory: Inventory) -> None:
-        """Log each split's predictions, their coverage and, where there are labels, scores."""
-        split_of = inventory.split.loc[predictions.index]
-        for split in SPLITS:
-            if (part := predictions[split_of == split]).empty:
-                continue
+    def predictions(self, results: Results, inventory: Inventory) -> None:
+        """Log each part's predictions, their coverage and, where there are labels, scores."""
+        for split, part in results.parts(inventory.split):
             write_table(part, self.folder / "predictions" / f"{split}.csv")
             for target in part.columns:
                 pair = inventory.labels[target], part[target]
                 values = {"coverage": part[target].notna().mean()}
                 if scores := score(*pair):
                     values |= asdict(scores)
+                if split != "train" and (ends := intervals(*pair, inventory.group).get("ccc")):
+                    values |= {"ccc_low": ends[0], "ccc_high": ends[1]}
                 if is_continuous(part.index) and (scores := score_by_film(*pair)):
                     values |= {f"{name}_by_film": v for name, v in asdict(scores).items()}
                 self.metrics({names.metric(split, k, target): v for k, v in values.items()})
+
+    def seeds(self, predictions: Mapping[int, pd.DataFrame], inventory: Inventory) -> None:
+        """Each seed's own CCC, with the seed as the step."""
+        for seed, table in predictions.items():
+            for split, part in Results(table).parts(inventory.split):
+                for target in part.columns:
+                    if scores := score(inventory.labels[target], part[target]):
+                        self.metrics({f"seed_{split}_ccc_{target}": scores.ccc}, seed)
 
     def trials(self, target: str, trials: pd.DataFrame) -> None:
         """Everything that a search tried, with its validation scores."""

@@ -1,5 +1,6 @@
 """Reading a finished run."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from omg.data.inventory import Inventory
 from omg.data.keyed import read_keyed
 from omg.errors import OmgError
 from omg.evaluation.metrics import MEASURES, Metric, Scores
+from omg.evaluation.results import OUT_OF_FOLD, Results
 from omg.tracking import names
 
 
@@ -20,7 +22,7 @@ class FinishedRun:
         self.id: str = run.info.run_id
         self.end_time: int = run.info.end_time
         self.model: str = run.data.tags[names.MODEL]
-        self.modality: str | None = run.data.tags.get(names.MODALITY)
+        self.modalities: list[str] = re.findall(r"\w+", run.data.tags.get(names.MODALITY, ""))
         self.synthetic = names.SYNTHETIC in run.data.tags
 
     def __str__(self) -> str:
@@ -39,10 +41,13 @@ class FinishedRun:
         folder = self.folder("data")
         return Inventory.read(folder, targets, tags[names.DATA], synthetic=self.synthetic)
 
-    def predictions(self, targets: Sequence[str]) -> pd.DataFrame:
-        """Of all splits together."""
+    def results(self, targets: Sequence[str], keys: pd.Index) -> Results:
+        """With rows in the order of `keys`."""
         files = sorted(self.folder("predictions").glob("*.csv"))
-        return pd.concat([read_keyed(file, targets) for file in files])
+        parts = {file.stem: read_keyed(file, targets) for file in files}
+        if (folds := parts.pop(OUT_OF_FOLD, None)) is not None:
+            folds = folds.loc[keys[keys.isin(folds.index)]]
+        return Results(pd.concat(parts.values()).reindex(keys), folds)
 
     def folder(self, name: str) -> Path:
         """A folder of artifacts on the local disk. Remote ones last while the store is open."""

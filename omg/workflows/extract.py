@@ -1,12 +1,13 @@
 """`omg extract`, and the first steps of training: read the corpus and get its features."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from omg.component import build
 from omg.config.settings import Extracting, RunSettings, TrainSettings
 from omg.console import note, some
 from omg.data.corpus import Corpus, CorpusReader
-from omg.data.splits import shared_groups
+from omg.data.inventory import Inventory
+from omg.data.splits import overlaps
 from omg.features.cache import FeatureCache
 from omg.features.extraction import Extraction
 from omg.features.extractor import Extractor
@@ -14,13 +15,21 @@ from omg.features.outcomes import Features
 from omg.features.training import TrainingClips
 from omg.hardware import choose_device
 
+Loaded = tuple[Extractor, Mapping[Extractor, Features]]
+
 
 def main(settings: RunSettings | TrainSettings) -> None:
     members = kept_members(settings) if isinstance(settings, RunSettings) else [settings]
-    extractors = [extractor_of(member) for member in members]
-    corpus = CorpusFeatures(read_corpus(settings), extractors, settings)
+    named = {member.name: extractor_of(member) for member in members}
+    corpus, extractors = read_corpus(settings)[0], []
+    for name, extractor in named.items():
+        if reason := extractor.unsupported(corpus.clips):
+            note(f"Note: nothing to extract for {name}: {reason}.")
+        else:
+            extractors.append(extractor.suited(corpus.clips))
+    features = CorpusFeatures(corpus, extractors, settings)
     for extractor in dict.fromkeys(extractors):
-        corpus.load(extractor)  # which says what the clips lack
+        features.load(extractor)  # which says what the clips lack
 
 
 def extractor_of(settings: TrainSettings) -> Extractor:
@@ -29,22 +38,19 @@ def extractor_of(settings: TrainSettings) -> Extractor:
 
 def kept_members(settings: RunSettings) -> Sequence[TrainSettings]:
     """The experiment's members after the ablation."""
-    modalities = [extractor_of(member).modality for member in settings.members]
-    kept = settings.ablate(modalities)
-    return [m for m, modality in zip(settings.members, modalities, strict=True) if modality in kept]
+    return settings.ablate(settings.members, lambda member: extractor_of(member).modalities)
 
 
-def read_corpus(settings: Extracting) -> Corpus:
+def read_corpus(settings: Extracting) -> tuple[Corpus, Inventory]:
     corpus = build(CorpusReader, settings.data, "data").read(settings.targets)
-    for overlap in shared_groups(corpus.split, corpus.group):
+    inventory = Inventory.of(corpus, FeatureCache(settings.cache_dir).clip_keys(corpus.clips))
+    for overlap in overlaps(corpus.split, corpus.group, inventory.media):
         note(f"Note: {overlap}.")
-    return corpus
+    return corpus, inventory
 
 
 def fill(extraction: Extraction) -> Extraction:
-    extracted, total = extraction.fill()
-    if total:
-        unit = extraction.unit
+    for unit, (extracted, total) in extraction.fill().items():
         note(f"Extracted {extracted} {unit}s; {total - extracted} were in the cache.")
     return extraction
 
@@ -55,26 +61,42 @@ class CorpusFeatures:
     def __init__(
         self, corpus: Corpus, extractors: Iterable[Extractor], settings: Extracting
     ) -> None:
-        cache, device = FeatureCache(settings.cache_dir), choose_device(settings.device)
+        self._settings = settings
+        self._place = FeatureCache(settings.cache_dir), choose_device(settings.device)
         extractors = dict.fromkeys(extractors)
         for extractor in extractors:
             extractor.weights_digest()  # missing weights stop the job before any long work
-        training = TrainingClips(
-            corpus.clips[corpus.split == "train"], settings.targets, cache, device
-        )
-        self._prepared = {extractor: extractor.prepare(training) for extractor in extractors}
-        self._extraction = fill(
-            Extraction(corpus.clips, self._prepared.values(), cache, device, settings.max_broken)
-        )
+        self._prepared = {extractor: self._prepare(extractor, corpus) for extractor in extractors}
+        self._extraction = self._extract(self._prepared.values(), corpus)
         self._told: set[str] = set()
 
-    def load(self, extractor: Extractor) -> tuple[Extractor, Features]:
-        """The extractor with what it took from the training clips, and its features."""
+    def load(self, extractor: Extractor) -> Loaded:
+        """The extractor with what it took from the training clips, and its channels' features."""
         prepared = self._prepared[extractor]
-        features = self._extraction.load(only=prepared)[prepared]
-        for reason, clips in features.reasons.groupby(features.reasons):
-            if str(reason) not in self._told:
-                self._told.add(str(reason))
-                count = f"{len(clips)} of {len(features.outcomes)} {self._extraction.unit}s"
-                note(f"Note: {count}: {reason} ({some(clips.index)}).")
+        features = self._extraction.load(only=prepared.channels)
+        for own in features.values():
+            for reason, clips in own.reasons.groupby(own.reasons):
+                if str(reason) not in self._told:
+                    self._told.add(str(reason))
+                    count = f"{len(clips)} of {len(own.outcomes)} {self._extraction.unit}s"
+                    note(f"Note: {count}: {reason} ({some(clips.index)}).")
         return prepared, features
+
+    def relearn(
+        self, extractor: Extractor, fold: Corpus, features: Mapping[Extractor, Features]
+    ) -> Loaded:
+        """For a fold, whose codebooks must come from its own training clips."""
+        prepared = self._prepare(extractor, fold)
+        if prepared == extractor:
+            return extractor, {
+                channel: own.of(fold.clips.index) for channel, own in features.items()
+            }
+        return prepared, self._extract([prepared], fold).load()
+
+    def _prepare(self, extractor: Extractor, corpus: Corpus) -> Extractor:
+        clips = corpus.clips[corpus.split == "train"]
+        return extractor.prepare(TrainingClips(clips, self._settings.targets, *self._place))
+
+    def _extract(self, extractors: Iterable[Extractor], corpus: Corpus) -> Extraction:
+        channels = [channel for extractor in extractors for channel in extractor.channels]
+        return fill(Extraction(corpus.clips, channels, *self._place, self._settings.max_broken))

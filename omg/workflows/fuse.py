@@ -7,12 +7,14 @@ import pandas as pd
 
 from omg.component import build
 from omg.config.settings import FuseSettings
+from omg.console import note
 from omg.data.inventory import Inventory
 from omg.data.keyed import check_output
 from omg.data.table import write_table
 from omg.errors import OmgError
+from omg.evaluation.results import Results
 from omg.evaluation.tables import print_scores, print_weights
-from omg.fusion.blend import Blend
+from omg.fusion.blend import Blend, cross_fit
 from omg.fusion.method import Fusion
 from omg.predictors.model_file import write_model_file
 from omg.tracking import names
@@ -29,8 +31,7 @@ def main(settings: FuseSettings) -> None:
     with open_store(create=bool(settings.files)) as store:
         members, data = gather(store, settings, method)
         method.check_names([name for member in members for name in (member.name, member.model)])
-        kept = settings.ablate([member.modality for member in members])
-        members = [member for member in members if member.modality in kept]
+        members = settings.ablate(members, lambda member: member.modalities)
         fused = fuse(store, method, members, data, settings.model_dump(mode="json"))
     if settings.output:
         # Files hold the rows that their owner wants; runs hold every split.
@@ -48,10 +49,16 @@ def fuse(
     config: Mapping[str, Any],
 ) -> pd.DataFrame:
     """Log the fusion, print its tables and return its predictions."""
-    tables = {member.name: member.predictions for member in members}
+    systems = {member.name: member.results for member in members}
+    tables = {name: results.predictions for name, results in systems.items()}
+    folds = {name: r.out_of_fold for name, r in systems.items() if r.out_of_fold is not None}
+    folds = folds if len(folds) == len(tables) else {}
     models = {member.name: member.model for member in members}
-    blend = Blend.fit(method, tables, models, data)
-    fused = blend.apply(tables)
+    blend = Blend.fit(method, tables, models, data, folds)
+    if blend.method != method:
+        note(f"Note: no validation clips are rated, so the fusion is {blend.method.name}.")
+    method = blend.method
+    fused = Results(blend.apply(tables), cross_fit(method, folds, models, data) if folds else None)
     weights = blend.weights.reindex(list(tables))
     run_ids = {member.name: member.run_id for member in members}
 
@@ -71,7 +78,6 @@ def fuse(
 
     print_weights(weights)
     label = f"{method.name} (fused)" if method.name in tables else method.name
-    keys = fused.index
-    print_scores(data.title, data.split.loc[keys], data.labels.loc[keys], tables | {label: fused})
+    print_scores(data, systems | {label: fused})
     print(f"\nRun {run.id}")
-    return fused
+    return fused.predictions

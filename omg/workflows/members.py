@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import pandas as pd
-
 from omg.component import build
 from omg.config.settings import FuseSettings
 from omg.console import some
@@ -15,6 +13,7 @@ from omg.data.inventory import Inventory
 from omg.data.keyed import read_keyed
 from omg.data.seconds import is_continuous
 from omg.errors import OmgError
+from omg.evaluation.results import Results
 from omg.features.cache import FeatureCache
 from omg.fusion.method import Fusion
 from omg.tracking.active import data_tags
@@ -26,9 +25,9 @@ from omg.tracking.store import Store
 class Member:
     name: str  # unique in the fusion
     model: str  # shared by runs of one model
-    predictions: pd.DataFrame
+    results: Results
     run_id: str | None = None
-    modality: str | None = None
+    modalities: Sequence[str] = ()
 
 
 def gather(store: Store, settings: FuseSettings, method: Fusion) -> tuple[list[Member], Inventory]:
@@ -61,11 +60,11 @@ def from_runs(
         if differences := list(data.differences(run.inventory(targets), targets)):
             raise OmgError(
                 f"{source} and {run} differ: {'; '.join(differences)}; "
-                "fuse only runs on the same clips, labels and split"
+                "use only runs on the same clips, labels and split"
             )
     keys = data.split.index
     return [
-        Member(name, run.model, run.predictions(targets).reindex(keys), run.id, run.modality)
+        Member(name, run.model, run.results(targets, keys), run.id, run.modalities)
         for name, run in zip(_numbered([run.model for run in runs]), runs, strict=True)
     ]
 
@@ -92,7 +91,7 @@ def _from_files(
         )
     stems = [path.stem for path in paths]
     members = [
-        Member(name, stem, table.loc[known[known.isin(keys)]])
+        Member(name, stem, Results(table.loc[known[known.isin(keys)]]))
         for name, stem, table in zip(_numbered(stems), stems, tables, strict=True)
     ]
     return members, data

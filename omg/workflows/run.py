@@ -3,32 +3,33 @@
 from omg.component import build
 from omg.config.settings import RunSettings
 from omg.console import note
-from omg.data.inventory import Inventory
 from omg.errors import UntrainableError
-from omg.features.cache import FeatureCache
 from omg.fusion.method import Fusion
 from omg.tracking.store import open_store
 from omg.workflows.extract import CorpusFeatures, kept_members, read_corpus
 from omg.workflows.fuse import fuse
 from omg.workflows.members import from_runs
-from omg.workflows.train import model_of, train
+from omg.workflows.train import recipe_of, suited, train
 
 
 def main(settings: RunSettings) -> None:
     # Everything that can be refused is refused before the long work starts.
     method = build(Fusion, settings.fusion, "fusion")
     method.check_names([member.name for member in settings.members])
-    models = [(member, model_of(member)) for member in kept_members(settings)]
-    corpus = read_corpus(settings)
+    planned = [(member, recipe_of(member)) for member in kept_members(settings)]
+    corpus, inventory = read_corpus(settings)
+    recipes, runs, failures = [], [], []
+    for member, recipe in planned:
+        try:
+            recipes.append((member, suited(recipe, member.name, corpus)))
+        except UntrainableError as failure:
+            failures.append(failure)
 
     with open_store() as store:
-        features = CorpusFeatures(corpus, [model.extractor for _, model in models], settings)
-        inventory = Inventory.of(corpus, FeatureCache(settings.cache_dir).clip_keys(corpus.clips))
-        runs, failures = [], []
-        while models:
-            member, model = models.pop(0)  # so that a fitted model's memory is freed
+        features = CorpusFeatures(corpus, [recipe.extractor for _, recipe in recipes], settings)
+        for member, recipe in recipes:
             try:
-                runs.append(store.get(train(store, member, model, corpus, inventory, features)[0]))
+                runs.append(store.get(train(store, member, recipe, corpus, inventory, features)[0]))
             except UntrainableError as failure:
                 failures.append(failure)
         if not runs:

@@ -11,3 +11,5 @@ max_epochs: 200
 patience: 20
 standardize: true
 sigmoid_targets: [arousal]
+loss: mse # or ccc
+joint: false # one network for all targets

@@ -88,7 +88,7 @@ class _TrajectoryViewing(Viewing):
             return None
         image = Image.fromarray(frame.pixels(self._size))
         mask = np.full(image.size[::-1], 255, np.uint8)
-        for left, top, right, bottom in self._faces.update(image, frame.time).values():
+        for left, top, right, bottom in self._faces.update(image, frame.time)[1]:
             width, height = right - left, bottom - top
             edges = np.maximum([top - height / 3, left - width, right + width], 0).astype(int)
             mask[edges[0] :, edges[1] : edges[2]] = 0

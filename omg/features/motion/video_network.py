@@ -14,7 +14,7 @@ from torchvision.models import get_model, get_model_weights, list_models, video
 
 from omg.errors import OmgError
 from omg.features.motion.c3d import PUBLISHED, C3d
-from omg.features.networks import Frozen, loading
+from omg.features.networks import Frozen, another, loading
 from omg.features.pooling import Values
 from omg.media.frame import Frame, Pixels
 
@@ -42,7 +42,7 @@ class VideoNetwork:
         if name == "c3d_caffe" and not weights:
             raise OmgError("c3d_caffe has no published file; name yours with features.weights=FILE")
         other = "r2plus1d_18" if name in C3D else "c3d"
-        with loading(name, weights, f"features.network={other}"):
+        with loading(name, another(f"features.network={other}"), weights):
             network, self._input = (_c3d if name in C3D else _torchvision)(name, weights)
         self.has_classes = not isinstance(network, C3d) or network.fc8 is not None
         self.frozen = Frozen(network, astuple(self._input))

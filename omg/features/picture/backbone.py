@@ -5,14 +5,13 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import timm
 import torch
 from timm.layers import get_spatial_dim
 from torch import Tensor, nn
 
 from omg.errors import OmgError
-from omg.features.networks import Frozen, Layer, loading
+from omg.features.networks import Frozen, Layer, another, loading, normalised
 from omg.features.pooling import Values
 from omg.media.frame import Pixels
 
@@ -48,13 +47,12 @@ class Backbone:
         return max(wanted, int(self.config.get("min_input_size", [0])[-1]))
 
     def run(self, images: Sequence[Pixels], device: torch.device) -> "Activations":
-        mean, std = (255 * torch.tensor(self.config[key], device=device) for key in ("mean", "std"))
-        batch = (torch.from_numpy(np.stack(images)).to(device) - mean) / std
-        return Activations(self, self.trunk.on(device).forward_features(batch.permute(0, 3, 1, 2)))
+        batch = normalised(images, self.config["mean"], self.config["std"], device)
+        return Activations(self, self.trunk.on(device).forward_features(batch))
 
     def _create(self, **options: Any) -> Any:
         source = {"file": str(self._weights)} if self._weights else None
-        with loading(self._name, self._weights, "backbone=inception_v3.tv_in1k"):
+        with loading(self._name, another("backbone=inception_v3.tv_in1k"), self._weights):
             return timm.create_model(self._name, True, pretrained_cfg_overlay=source, **options)
 
 

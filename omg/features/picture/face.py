@@ -1,7 +1,8 @@
 """The main person's face through an image network."""
 
+from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -10,17 +11,17 @@ from PIL import Image
 from pydantic import Field, PositiveFloat
 
 from omg.config.settings import Modality
-from omg.features.extractor import Viewing
+from omg.features.extractor import PictureExtractor, Viewing
 from omg.features.picture.image import ImageEncoder
 from omg.features.picture.sampling import SampledViewing, evenly
 from omg.features.pooling import Mean, Pool, Sighting, Values
-from omg.media.faces import areas, crop, face_detector
-from omg.media.frame import Frame, Timeline
+from omg.media.faces import Boxes, areas, crop, face_detector
+from omg.media.frame import Frame, Pixels, Timeline
 from omg.media.tracks import FaceTracker
 
 
-class MeanFace(ImageEncoder):
-    """The input of the OMG paper's CNN-Face, over the frames that show the main person.
+class FaceExtractor(PictureExtractor):
+    """Describes the frames that show the main person.
 
     The main person is the one whose face covers the most picture, summed over the clip or window.
     """
@@ -32,11 +33,30 @@ class MeanFace(ImageEncoder):
     def modality(self) -> Modality:
         return "face"
 
+    @abstractmethod
+    def cut(self, image: Image.Image, boxes: Boxes, device: torch.device) -> list[Pixels]: ...
+
+    @abstractmethod
+    def embed(self, faces: Sequence[Pixels], device: torch.device) -> Values: ...
+
+    def person_pool(self) -> Pool:
+        return Mean("no face")
+
     def view(self, timeline: Timeline, device: torch.device) -> Viewing:
         return _FaceViewing(self, timeline, device)
 
     def pool(self) -> Pool:
-        return _MainPerson()
+        return _MainPerson(self.person_pool)
+
+
+class MeanFace(ImageEncoder, FaceExtractor):
+    """The input of the OMG paper's CNN-Face."""
+
+    def cut(self, image: Image.Image, boxes: Boxes, device: torch.device) -> list[Pixels]:
+        return [crop(image, box, self.backbone.input_size(self.size)) for box in boxes]
+
+    def embed(self, faces: Sequence[Pixels], device: torch.device) -> Values:
+        return self.backbone.run(faces, device)[self.layer]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,36 +66,37 @@ class _Face(Sighting):
 
 
 class _FaceViewing(SampledViewing):
-    def __init__(self, encoder: MeanFace, timeline: Timeline, device: torch.device) -> None:
-        super().__init__(evenly(timeline, encoder.frames_per_second))
-        self._encoder, self._device = encoder, device
-        self._tracker = FaceTracker(face_detector(device), encoder.min_face)
+    def __init__(self, extractor: FaceExtractor, timeline: Timeline, device: torch.device) -> None:
+        super().__init__(evenly(timeline, extractor.frames_per_second))
+        self._extractor, self._device = extractor, device
+        self._tracker = FaceTracker(face_detector(device), extractor.min_face)
 
     def see(self, frames: Sequence[Frame]) -> Iterator[Sighting]:
-        backbone = self._encoder.backbone
-        crops, owners = [], []
+        faces, owners = [], []
         for frame in frames:
             image = Image.fromarray(frame.pixels())
-            for person, box in self._tracker.update(image, frame.time).items():
-                crops.append(crop(image, box, backbone.input_size(self._encoder.size)))
-                owners.append((frame, person, areas(box[None])[0] / (image.width * image.height)))
-        if crops:
-            embeddings = backbone.run(crops, self._device)[self._encoder.layer]
+            people, boxes = self._tracker.update(image, frame.time)
+            if people:
+                faces += self._extractor.cut(image, boxes, self._device)
+                shares = areas(boxes) / (image.width * image.height)
+                owners += [(frame, *owner) for owner in zip(people, shares, strict=True)]
+        if faces:
+            embeddings = self._extractor.embed(faces, self._device)
             for (frame, person, area), values in zip(owners, embeddings, strict=True):
                 yield _Face(frame.time, values, self.weight(frame), person=person, area=area)
 
 
 class _MainPerson(Pool):
-    """Keeps a mean per person, since who the main one is shows only at the end."""
+    """Keeps a pool per person, since who the main one is shows only at the end."""
 
-    def __init__(self) -> None:
-        self._means: dict[int, Mean] = defaultdict(lambda: Mean("no face"))
+    def __init__(self, new_pool: Callable[[], Pool]) -> None:
+        self._pools: dict[int, Pool] = defaultdict(new_pool)
         self._presence: dict[int, float] = defaultdict(float)
 
     def add(self, sighting: Sighting) -> None:
         assert isinstance(sighting, _Face)
-        self._means[sighting.person].add(sighting)
+        self._pools[sighting.person].add(sighting)
         self._presence[sighting.person] += sighting.weight * sighting.area
 
     def finish(self) -> Values:
-        return self._means[max(self._presence, key=self._presence.__getitem__, default=0)].finish()
+        return self._pools[max(self._presence, key=self._presence.__getitem__, default=0)].finish()

@@ -1,7 +1,5 @@
 """Whole frames through an image network: their mean, or a sequence of fixed length."""
 
-from typing import ClassVar
-
 import numpy as np
 from pydantic import PositiveInt
 
@@ -22,8 +20,11 @@ class FrameSequence(ImageEncoder, FrameExtractor):
     A shorter clip gives every frame, after as many repeats of the first as it lacks.
     """
 
-    is_sequence: ClassVar[bool] = True
     length: PositiveInt = 20
+
+    @property
+    def is_sequence(self) -> bool:
+        return True
 
     def instants(self, timeline: Timeline) -> Instants | None:
         if timeline.window:

@@ -31,7 +31,7 @@ class Mfcc(SoundExtractor, Descriptors):
     def absence(self) -> str:
         return "no sound"
 
-    def describe(self, samples: Samples) -> Values:
+    def describe(self, samples: Samples, device: torch.device) -> Values:
         window, hop = round(WINDOW * self.sample_rate), round(HOP * self.sample_rate)
         if len(samples) < window:
             raise AbsentModalityError("too little sound")

@@ -4,6 +4,7 @@ from functools import cache
 from typing import Annotated, Any, Literal
 
 import numpy as np
+import torch
 from pydantic import Field
 
 from omg.errors import AbsentModalityError, OmgError
@@ -25,7 +26,7 @@ class OpenSmile(SoundExtractor):
         _smile(self.feature_set)  # so that a missing extra stops the job before it starts
         return ""
 
-    def describe(self, samples: Samples) -> Values:
+    def describe(self, samples: Samples, device: torch.device) -> Values:
         if len(samples) < SHORTEST * self.sample_rate:
             raise AbsentModalityError("too little sound")
         values = _smile(self.feature_set)(samples.clip(-1, LOUDEST), self.sample_rate)

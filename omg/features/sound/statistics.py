@@ -53,7 +53,7 @@ class AcousticStatistics(SoundExtractor):
     window: Annotated[int, Field(ge=128)] = 200  # samples
     hop: PositiveInt = 80
 
-    def describe(self, samples: Samples) -> Values:
+    def describe(self, samples: Samples, device: torch.device) -> Values:
         if len(samples) < max(self.window + self.hop, self.sample_rate // 50):
             raise AbsentModalityError("too little sound")
         tracks = self.tracks(torch.from_numpy(samples))

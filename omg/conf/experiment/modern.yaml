@@ -1,0 +1,9 @@
+# @package _global_
+# Pretrained encoders for the modalities that the data has, cross-validated and fused.
+members: [speech, face, audiovisual, text]
+folds: 5
+refit: true
+member:
+  text:
+    features:
+      needs_transcripts: true

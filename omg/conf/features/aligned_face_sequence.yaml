@@ -1,0 +1,5 @@
+defaults:
+  - aligned_face
+  - _self_
+
+steps: 8

@@ -1,0 +1,6 @@
+defaults:
+  - speech
+  - _self_
+
+layer: 6
+steps: 48

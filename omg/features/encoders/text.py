@@ -1,0 +1,73 @@
+"""Transcripts through a sentence encoder."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+import pandas as pd
+import torch
+
+from omg.config.settings import Modality
+from omg.features.encoders.layered import Layered
+from omg.features.encoders.transcription import Transcription
+from omg.features.encoders.transformer import Transformer, load_model, opening
+from omg.features.pooling import Sighting, Values
+
+MOST_TOKENS = 256  # at a time; longer transcripts are read in pieces
+BATCH = 16  # pieces
+
+
+class Text(Layered):
+    transcriber: Transcription | None = None  # for clips without a transcript
+    needs_transcripts: bool = False  # whether it trains only on data that brings some
+
+    @property
+    def modality(self) -> Modality:
+        return "text"
+
+    @property
+    def encoder(self) -> "_Reader":
+        return _reader(self.network)
+
+    def unsupported(self, clips: pd.Series) -> str | None:
+        if any(clip.transcript for clip in clips):
+            return None
+        if self.transcriber and not self.needs_transcripts:
+            return super().unsupported(clips)
+        return "the data has no transcripts (model=text on its own has Whisper write them)"
+
+    def describe(self, texts: Sequence[str], device: torch.device) -> list[Values]:
+        pools = [self.over_time("no transcript") for _ in texts]
+        for text, states in self.encoder.states(texts, self.kept_layers(), device):
+            pools[text].add(Sighting(0, states))
+        return [pool.finish() for pool in pools]
+
+
+class _Reader(Transformer):
+    def __init__(self, name: str) -> None:
+        example = "features.network=sentence-transformers/all-MiniLM-L6-v2"
+        with opening(name, example) as transformers:
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+            network = load_model(transformers.AutoModel, name)
+        super().__init__(name, network, self._tokenizer.get_vocab())
+
+    def states(
+        self, texts: Sequence[str], layers: slice, device: torch.device
+    ) -> Iterator[tuple[int, Values]]:
+        """For each piece, the number of its text and (layers, tokens, width) without padding."""
+        pieces = self._tokenizer(
+            list(texts),
+            padding=True,
+            truncation=True,
+            max_length=min(MOST_TOKENS, self._tokenizer.model_max_length),
+            return_overflowing_tokens=True,
+            return_tensors="pt",
+        )
+        owners = pieces.pop("overflow_to_sample_mapping")
+        for rows in torch.arange(len(owners)).split(BATCH):
+            batch = {name: values[rows] for name, values in pieces.items()}
+            states = torch.stack(self.run(device, **batch).hidden_states[layers], dim=1).cpu()
+            for owner, own, mask in zip(owners[rows], states, batch["attention_mask"], strict=True):
+                yield int(owner), own[:, mask.bool()].numpy()
+
+
+_reader = cache(_Reader)

@@ -1,0 +1,95 @@
+"""Frozen models of the transformers library, by hub name or local folder."""
+
+import copy
+import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import torch
+from pydantic import AfterValidator
+from torch import Tensor, nn
+
+from omg.errors import OmgError
+from omg.features.networks import Frozen, loading, quick_linear
+
+# Parts that checkpoints often lack, and that no hidden state passes through.
+UNUSED = ("pooler.", "masked_spec_embed")
+# Kinds whose blocks need only the layer below. MPNet's and WavLM's also need position biases.
+SEPARABLE = (
+    *("whisper", "wav2vec2", "hubert", "dinov2", "siglip_vision_model", "vit"),
+    *("bert", "distilbert", "roberta"),
+)
+
+
+def _locate(name: str) -> str:
+    folder = Path(name).expanduser()
+    return str(folder.absolute()) if folder.is_dir() else name
+
+
+NetworkName = Annotated[str, AfterValidator(_locate)]
+
+
+@contextmanager
+def opening(name: str, example: str) -> Iterator[Any]:
+    """Yield the library, which takes seconds to import, to load `name` with."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    with loading(name, f"give a hub name or a folder, as in {example}"):
+        yield transformers
+
+
+def load_model(kind: Any, name: str) -> Any:
+    """The library leaves weights that a checkpoint lacks random, and merely logs that."""
+    model, report = kind.from_pretrained(name, dtype=torch.float32, output_loading_info=True)
+    for key in report["missing_keys"]:
+        if not any(part in key for part in UNUSED):
+            raise ValueError(f"it lacks {key}")
+        nn.init.zeros_(model.get_parameter(key))  # so that the checksum is the same every time
+    return model
+
+
+class Transformer:
+    """Layer 0 is what enters the first block, and layer n what leaves the nth."""
+
+    def __init__(self, name: str, network: Any, preprocessing: object) -> None:
+        self.name, self.frozen = name, Frozen(network, preprocessing)
+        self._kind = network.config.model_type
+        lists = (module for module in network.modules() if isinstance(module, nn.ModuleList))
+        self._blocks = next(own for own in lists if "Attention" in repr(own))
+
+    @property
+    def depth(self) -> int:
+        return len(self._blocks)
+
+    @torch.inference_mode()
+    def run(self, device: torch.device, **inputs: Any) -> Any:
+        inputs = {k: v.to(device) if isinstance(v, Tensor) else v for k, v in inputs.items()}
+        with quick_linear():
+            return self.frozen.on(device)(**inputs, output_hidden_states=True)
+
+    def above(self, layer: int, count: int) -> nn.Module:
+        """Trainable copies of up to `count` blocks that follow a layer."""
+        if self._kind not in SEPARABLE:
+            raise OmgError(
+                f"the layers of {self.name} cannot be tuned apart from the rest of it; "
+                f"choose a network of the kind {', '.join(SEPARABLE)}"
+            )
+        if layer >= self.depth:
+            raise OmgError(f"{self.name} has no blocks above layer {layer}; lower features.layer")
+        blocks = copy.deepcopy(self._blocks[layer : layer + count])
+        return nn.Sequential(*map(_Unmasked, blocks)).requires_grad_(True)
+
+
+class _Unmasked(nn.Module):
+    def __init__(self, block: nn.Module) -> None:
+        super().__init__()
+        self.block = block
+        self._masks = "attention_mask" in inspect.signature(block.forward).parameters
+
+    def forward(self, states: Tensor) -> Any:
+        output = self.block(states, attention_mask=None) if self._masks else self.block(states)
+        return output[0] if isinstance(output, tuple) else output

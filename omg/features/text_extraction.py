@@ -1,0 +1,60 @@
+"""Features of transcripts, cached by their words. Whisper supplies the words that a table lacks."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+import torch
+
+from omg.console import progress
+from omg.features.cache import FeatureCache, Outcome, digest
+from omg.features.encoders.text import BATCH, Text
+from omg.features.media_extraction import MediaExtraction
+from omg.features.outcomes import Features, Rows
+
+
+class TextExtraction:
+    def __init__(
+        self,
+        clips: pd.Series,
+        extractor: Text,
+        cache: FeatureCache,
+        device: torch.device,
+        max_broken: float,
+    ) -> None:
+        self._extractor, self._cache, self._device = extractor, cache, device
+        whence = {"transcriber": None, "needs_transcripts": False}  # changes no word's features
+        self._shelf = cache.shelf(extractor.model_copy(update=whence))
+        self._words = clips.map(lambda clip: clip.transcript or "").astype(object)
+        self._reasons = pd.Series("no transcript", clips.index, dtype=object)
+        unwritten = clips[[bool(clip.path and not clip.transcript) for clip in clips]]
+        scribes = [extractor.transcriber] if extractor.transcriber and len(unwritten) else []
+        self._listening = MediaExtraction(unwritten, scribes, cache, device, max_broken)
+
+    def fill(self) -> dict[str, tuple[int, int]]:
+        counts = {"transcription": self._listening.fill()}
+        if (transcriber := self._extractor.transcriber) and transcriber in self._listening:
+            heard = self._listening.load(transcriber, slice(None))
+            self._words.update(heard.outcomes[heard.present].map(transcriber.read))
+            self._reasons.update(heard.reasons)
+        texts = set(self._words) - {""}
+        lacking = [text for text in texts if not self._cache.has(self._shelf, digest(text))]
+        lacking.sort(key=lambda text: (len(text), text))  # so that batches need little padding
+        with progress("Extracting", len(lacking), "transcript") as bar:
+            for first in range(0, len(lacking), BATCH):
+                bar.update(len(self._encode(lacking[first : first + BATCH])))
+        return counts | {"transcript": (len(lacking), len(texts))}
+
+    def load(self, rows: Rows) -> Features:
+        def outcome(text: str, reason: str) -> Outcome:
+            stored = self._cache.read(self._shelf, digest(text)) if text else reason
+            return self._encode([text])[0] if stored is None else stored
+
+        words = self._words.iloc[rows]
+        outcomes = list(map(outcome, words, self._reasons.iloc[rows]))
+        return Features(pd.Series(outcomes, words.index, dtype=object))
+
+    def _encode(self, texts: Sequence[str]) -> Sequence[Outcome]:
+        described = self._extractor.describe(texts, self._device)
+        for text, values in zip(texts, described, strict=True):
+            self._cache.write(self._shelf, digest(text), values)
+        return described

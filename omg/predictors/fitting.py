@@ -1,0 +1,129 @@
+"""Fitting a recipe: on the training rows, with its settings chosen on the validation rows."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import accumulate
+
+import numpy as np
+import pandas as pd
+import torch
+
+from omg.data.corpus import Corpus
+from omg.errors import OmgError
+from omg.features.extractor import Extractor
+from omg.features.outcomes import Features
+from omg.models.layers import probe_layers
+from omg.models.regressor import Choice, Examples, Inputs, Task
+from omg.predictors.reader import Part
+from omg.predictors.recipe import SEEN, Recipe
+from omg.predictors.single import Branch, Model
+
+Log = Callable[[str, Mapping[str, float], int], None]  # a target's values at a step of a curve
+
+
+@dataclass
+class Fitting:
+    """Test rows are never read."""
+
+    recipe: Recipe
+    corpus: Corpus
+    features: Mapping[Extractor, Features]
+    device: torch.device
+    log: Log = lambda *_: None
+    choices: dict[str, Choice] = field(default_factory=dict)  # of the first seed, by target
+
+    def __post_init__(self) -> None:
+        reduction = self.recipe.reader.reduction
+        self._reader = replace(self.recipe.reader, reduction=reduction and reduction.model_copy())
+        clips, split = self.corpus.clips, self.corpus.split
+        self._rows = [self._reader.read(clips[split == name], self.features) for name in SEEN]
+
+    def fit(self) -> Model:
+        recipe, targets = self.recipe, self.corpus.labels.columns.tolist()
+        if self._reader.reduction:
+            self._reader.reduction.fit(self._rows[0][0].tolist())
+        probes = [self._probe(number) for number in range(self._rows[0].shape[1])]
+        branches = []
+        for own in [targets] if recipe.regressor.is_joint else [[target] for target in targets]:
+            parts = [self._part(number, probe, own) for number, probe in enumerate(probes)]
+            name, task = "_".join(own), self._task(own, parts, *self._rows)
+            for seed in recipe.seeds:
+                regressor = recipe.regressor.model_copy(deep=True)
+                regressor.meet(self._reader.extractor.above)
+                log = partial(self.log, name) if seed == recipe.seeds[0] else task.log
+                choice = regressor.fit(replace(task, seed=seed, log=log))
+                branches.append(Branch(own, seed, parts, regressor))
+                self.choices.setdefault(name, _with_layers(choice, parts))
+        return Model(self._reader, branches, self.corpus.window)
+
+    def refit(self, model: Model) -> None:
+        """Fit the model's regressors again, as chosen, on the validation rows too."""
+        for branch in model.branches:
+            task = self._task(branch.targets, branch.parts, pd.concat(self._rows), self._rows[1])
+            branch.regressor.refit(replace(task, seed=branch.seed))
+
+    def _probe(self, number: int) -> pd.DataFrame | None:
+        """Scores by first layer and target, if the channel has layers to choose from."""
+        train, validation = (rows[number].dropna() for rows in self._rows)
+        channel = self._reader.extractor.channels[number]
+        if not channel.is_layered or len(train.iloc[0]) <= self.recipe.span:
+            return None
+
+        def examples(arrays: pd.Series) -> Examples:
+            inputs = np.stack([own.mean(axis=1) if own.ndim == 3 else own for own in arrays])
+            return self._examples(inputs, self.corpus.labels, arrays.index)
+
+        probe = probe_layers(examples(train), examples(validation), self.recipe.span)
+        probe.columns = self.corpus.labels.columns
+        for target, scores in probe.items():
+            for layer, value in enumerate(scores):
+                self.log(str(target), {f"layer_{channel.modality}_held_out_pcc": value}, layer)
+        return probe
+
+    def _part(self, number: int, probe: pd.DataFrame | None, targets: list[str]) -> Part:
+        example = self._rows[0][number].dropna().iloc[0]
+        if not self._reader.extractor.channels[number].is_layered:
+            return Part(example.shape[-1])
+        first = 0 if probe is None else int(probe[targets].sum(axis=1).argmax())
+        layers = list(range(first, min(first + self.recipe.span, len(example))))
+        return Part(len(layers) * example.shape[-1], layers)
+
+    def _examples(
+        self, inputs: Inputs, labels: pd.DataFrame | pd.Series, keys: pd.Index
+    ) -> Examples:
+        return Examples(
+            inputs, np.asarray(labels.loc[keys]), self.corpus.group.loc[keys].to_numpy(str)
+        )
+
+    def _task(self, targets: Sequence[str], parts: Sequence[Part], *splits: pd.DataFrame) -> Task:
+        """On the rows that are rated for any of the targets."""
+        corpus, reader = self.corpus, self._reader
+        rated = corpus.labels[list(targets)].notna().any(axis=1)
+        splits = tuple(rows[rated.loc[rows.index]] for rows in splits)
+        inputs = [reader.inputs(rows, parts) for rows in splits]
+        one_unit = bool(reader.reduction) or all(own.one_unit for own in reader.extractor.channels)
+        tasks = []
+        for target in dict.fromkeys([*targets, *corpus.labels.columns]):
+            train, validation = (
+                self._examples(x, corpus.labels[target], rows.index)
+                for x, rows in zip(inputs, splits, strict=True)
+            )
+            labels = pd.Series(train.labels)
+            if target in targets and labels.nunique() < 2:
+                raise OmgError(f"all usable training clips have one {target}; check the labels")
+            scale = corpus.scales.get(target, (labels.min(), labels.max()))
+            tasks.append(Task(target, scale, train, validation))
+        return replace(
+            tasks[0],
+            device=self.device,
+            continuous=corpus.window is not None,
+            one_unit=one_unit,
+            cuts=tuple(accumulate(part.width for part in parts[:-1])),
+            companions=tuple(tasks[1:]),
+        )
+
+
+def _with_layers(choice: Choice, parts: Sequence[Part]) -> Choice:
+    layers = " and ".join(f"{part.layers[0]}-{part.layers[-1]}" for part in parts if part.layers)
+    return replace(choice, settings={**choice.settings, "layers": layers}) if layers else choice
