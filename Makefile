@@ -1,7 +1,8 @@
 PYTHON ?= python3
+OMG_SHARED ?= ../shared
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint bench
 
 install: .venv/installed
 
@@ -21,3 +22,6 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python -m benchmarks.races $(OMG_SHARED)/data/media $(RACES)

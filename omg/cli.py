@@ -19,6 +19,7 @@ from omegaconf.errors import OmegaConfBaseException
 from omg.component import validate
 from omg.config import arguments, compose, messages, settings
 from omg.errors import OmgError
+from omg.memory import reuse_freed_memory
 
 VERBS = {
     "run": "Extract features, train an experiment's members, fuse them and print the scores",
@@ -103,4 +104,5 @@ def _work(verb: str, config_name: str, config: DictConfig) -> None:
     logging.disable(logging.WARNING)
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
+    reuse_freed_memory()
     import_module(f"omg.workflows.{verb}").main(checked)

@@ -133,3 +133,10 @@ def test_folds_part_no_group_and_no_copies(rows):
     assert sorted(set(folds)) == list(range(min(3, tied.nunique())))
     assert (folds.groupby(group).nunique() == 1).all()
     assert (folds.groupby(content).nunique().drop("", errors="ignore") == 1).all()
+
+
+def test_a_speaker_typed_in_several_ways_is_one_group(tmp_path):
+    names = ["Zo\u00eb B", "zoe\u0308 b", "ZO\u00cb\u00a0 B", "Ben"]
+    rows = (f"{number},{name},{number}" for number, name in enumerate(names))
+    (tmp_path / "m.csv").write_text("\n".join(["id,group,joy", *rows]), encoding="utf-8")
+    assert Manifest(path=tmp_path / "m.csv").read(["joy"]).group.nunique() == 2

@@ -70,10 +70,10 @@ class Manifest(CorpusReader):
 
     def _groups(self, table: Table, clips: pd.Series) -> list[str]:
         if "group" in table:
-            return table.text("group", required=True).tolist()
+            return table.names("group", required=True).tolist()
         # Clips of one recording must not straddle a split.
         if "recording" in table:
-            return table.text("recording", required=True).tolist()
+            return table.names("recording", required=True).tolist()
         if "path" not in table:
             return table.text("id").tolist()
         return [os.path.relpath(clip.path, self.path.parent) for clip in clips]
@@ -112,7 +112,7 @@ def read_clips(table: Table, window: float = seconds.WINDOW) -> pd.Series:
     if seconds.is_continuous(key):
         clips = [seconds.around(clip, at, window) for clip, (_, at) in zip(clips, key, strict=True)]
     elif "recording" in table:
-        clips = list(map(_placed, clips, table.text("recording"), table.cells.index))
+        clips = list(map(_placed, clips, table.names("recording"), table.cells.index))
     elif "path" in table and "start" in table:
         clips = [_placed(clip, str(clip.path), 0) for clip in clips]
     return pd.Series(clips, index=key)

@@ -42,7 +42,7 @@ def _from_rows(table: Table, targets: Sequence[str]) -> pd.DataFrame:
     rows = table.cells.index.to_series()
     first = rows.groupby([table.text(name) for name in names or ["path"]]).transform("first")
     for column in (name for name in SHARED if name in table):
-        cells = table.text(column).str.casefold()
+        cells = table.names(column)
         for row in rows[cells != first.map(cells)]:
             raise table.error(
                 row, f"its {column} differs from row {first[row]}'s; give one per clip"

@@ -5,6 +5,7 @@ It names each take's emotion and intensity. A table of the user's gives those th
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -59,14 +60,15 @@ class Ravdess(CorpusReader):
                 f"columns emotion, intensity, {', '.join(targets)}, or name one with data.ratings="
             )
         table = read_table(self._table, ["emotion", "intensity", *targets])
-        lowered = type(table)(table.path, table.cells.map(str.lower), table.delimiter)
+        lowered = replace(table, cells=table.cells.map(str.lower))
         return table.values(targets, lowered.key("emotion", "intensity"))
 
     def _takes(self) -> pd.DataFrame:
         """Each take once, from the file with both picture and sound where there is one."""
         takes: dict[str, tuple[Clip, int, tuple[str, str]]] = {}
         for path in sorted(self.root.rglob("0[123]-*"), key=lambda path: path.name):
-            if match := NAME.fullmatch(path.name):
+            unfinished = path.relative_to(self.root).parts[0].startswith(".")  # a killed download
+            if (match := NAME.fullmatch(path.name)) and not unfinished:
                 emotion, intensity, actor = map(int, match.group(2, 3, 4))
                 if CHANNELS[match[1]] == self.channel and actor in self.actors:
                     kind = EMOTIONS[emotion - 1], INTENSITIES[intensity - 1]

@@ -58,6 +58,11 @@ class Table:
             raise self.error((cells == "").idxmax(), f"'{column}' is empty; fill it in")
         return cells
 
+    def names(self, column: str, *, required: bool = False) -> "pd.Series[str]":
+        """Text in which letter case, spacing and the coding of accents make no difference."""
+        cells = self.text(column, required=required).str.normalize("NFKC").str.casefold()
+        return cells.str.replace(r"\s+", " ", regex=True)
+
     def numbers(self, column: str, *, clock: bool = False) -> "pd.Series[float]":
         """A column as floats, NaN where blank. With `clock`, `mm:ss` is read as seconds."""
         with suppress(ValueError):  # the quick way, for clean columns

@@ -1,5 +1,7 @@
 """95% intervals by a bootstrap over groups, since one speaker's clips are not independent."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -22,22 +24,28 @@ def intervals(
     """Of each score, or of its lead over the baseline's on the same draws. Few groups give none."""
     systems = [predicted] if baseline is None else [predicted, baseline]
     rows = pd.concat([truth, *systems], axis=1, join="inner", ignore_index=True).dropna()
-    rows -= rows[0].mean()  # which changes no score, and keeps the sums of squares exact
-    y, names = rows[0], group.loc[rows.index].to_numpy()
-    if (count := len(set(names))) < LEAST_GROUPS:
+    numbers, names = pd.factorize(group.loc[rows.index])
+    if (count := len(names)) < LEAST_GROUPS:
         return {}
-    terms = [
-        pd.concat([y**0, y, p, y * y, p * p, y * p], axis=1) for _, p in rows.iloc[:, 1:].items()
-    ]
-    sums = np.stack([own.groupby(names).sum() for own in terms])  # (systems, groups, terms)
-    rng = np.random.default_rng(0)
-    counts = (np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(DRAWS))
-    scores = _scores(np.stack([times @ sums for times in counts]))
+    # Centring changes no score, and keeps the sums of squares exact.
+    y, *outputs = (rows - rows[0].mean()).to_numpy().T
+    terms = ((y**0, y, p, y * y, p * p, y * p) for p in outputs)
+    sums = np.array([[np.bincount(numbers, term) for term in own] for own in terms])
+    scores = _scores(np.concatenate([np.inner(times, sums) for times in _draws(count)]))
     draws = scores[..., 0] if baseline is None else scores[..., 0] - scores[..., 1]
     # Plain percentiles are too narrow for few groups; these are expanded (Hesterberg 2015).
     tail = ndtr(np.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.025))
     lows, highs = np.quantile(draws, [tail, 1 - tail], axis=1).tolist()
     return dict(zip(MEASURES, zip(lows, highs, strict=True), strict=True))
+
+
+def _draws(count: int) -> Iterator[NDArray[np.float64]]:
+    """How often each draw holds each group, in batches of bounded size."""
+    rng, size = np.random.default_rng(0), max(1, 100_000 // count)
+    for first in range(0, DRAWS, size):
+        rows = min(size, DRAWS - first)
+        picks = rng.integers(count, size=(rows, count)) + count * np.arange(rows)[:, None]
+        yield np.bincount(picks.ravel(), minlength=picks.size).reshape(rows, count).astype(float)
 
 
 def _scores(sums: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
@@ -77,11 +78,20 @@ class FeatureCache:
     def _content(self, path: Path) -> str:
         """A file's checksum, remembered until the file is touched: corpora are slow to read."""
         stat = path.stat()
-        state = [str(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
-        shelf, key = self.root / "checksums", digest(state)
-        if not isinstance(content := self.read(shelf, key), str):
-            self.write(shelf, key, content := checksum(path))
-        return content
+        state = stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+        return _remembered(self.root, path.absolute(), state)
+
+
+@lru_cache(1 << 18)  # for a sweep's further trials
+def _remembered(root: Path, path: Path, state: tuple[int, ...]) -> str:
+    cache, shelf, key = (
+        FeatureCache(root),
+        root / "checksums",
+        digest([str(path.resolve()), *state]),
+    )
+    if not isinstance(content := cache.read(shelf, key), str):
+        cache.write(shelf, key, content := checksum(path))
+    return content
 
 
 def digest(settings: object, *arrays: Any) -> str:

@@ -1,16 +1,13 @@
 """Features of picture and sound: from the cache where it has them, otherwise from the media."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
 
 import pandas as pd
 import torch
-from threadpoolctl import threadpool_limits
 
 from omg.console import progress
 from omg.data.corpus import Clip, unit_of
@@ -19,9 +16,9 @@ from omg.features.cache import FeatureCache, Outcome
 from omg.features.clip_pass import WHOLE, Window, extract_clip
 from omg.features.extractor import Extractor
 from omg.features.outcomes import NO_MEDIA, Features, Rows
+from omg.features.workers import shared_out
 from omg.media.recording import Recording
 
-MOST_WORKERS = 8  # past this, Python's lock and the frames in memory outweigh the gain
 NO_FILE = "there is no such file"
 
 
@@ -89,29 +86,31 @@ class MediaExtraction:
                 job.extractors |= dict.fromkeys(lacking)
         total = sum(len(job.keys) for job in jobs.values())
 
-        def work(clip: Clip, job: _Job, stop: Event) -> None:
+        def work(clip: Clip, stop: Event) -> str | None:
+            """Why the clip cannot be read, if it cannot."""
+            job = jobs[clip]
+
             def deliver(extractor: Extractor, window: Window, outcome: Outcome) -> None:
                 self._cache.write(self._shelves[extractor], job.keys[window], outcome)
                 if extractor == next(iter(job.extractors)):
                     bar.update()
 
             assert clip.path
-            recording = Recording(clip.path, clip.start, clip.end)
-            extract_clip(recording, job.keys, job.extractors, self._device, deliver, stop)
+            try:
+                recording = Recording(clip.path, clip.start, clip.end)
+                extract_clip(recording, job.keys, job.extractors, self._device, deliver, stop)
+            except BrokenMediaError as error:
+                return str(error)
+            return None
 
         with (
             progress("Extracting", total, unit_of(self._clips)) as bar,
-            _workers(len(jobs)) as (pool, stop),
+            shared_out(work, list(jobs)) as faults,
         ):
-            futures = {pool.submit(work, clip, job, stop): clip for clip, job in jobs.items()}
-            for future in as_completed(futures):
-                try:
-                    future.result()
-                except BrokenMediaError as error:
-                    clip = futures[future]
-                    keys = list(jobs[clip].keys.values())
-                    self._broken |= dict.fromkeys(keys, str(error))
-                    self._lose(clip, str(error), int(self._keys.isin(keys).sum()))
+            for (clip, job), fault in zip(jobs.items(), faults, strict=True):
+                if fault:
+                    self._broken |= dict.fromkeys(job.keys.values(), fault)
+                    self._lose(clip, fault, int(self._keys.isin(job.keys.values()).sum()))
         return total
 
     def _lose(self, clip: Clip, reason: str, rows: int) -> None:
@@ -122,19 +121,3 @@ class MediaExtraction:
                 f"over {self._max_broken:.0%} of the {self._listed} clips are unreadable, such as "
                 f"{clip.path}: {reason}; check the paths and files, or raise max_broken"
             )
-
-
-@contextmanager
-def _workers(jobs: int) -> Iterator[tuple[ThreadPoolExecutor, Event]]:
-    """Threads that share out the cores: a clip each keeps them busier than all on one clip."""
-    cores = torch.get_num_threads()
-    count = max(1, min(jobs, cores, MOST_WORKERS))
-    pool = ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(cores // count,))
-    stop = Event()
-    try:
-        with threadpool_limits(cores // count, "blas"):
-            yield pool, stop
-    finally:
-        stop.set()
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(cores)
