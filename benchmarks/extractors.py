@@ -1,15 +1,14 @@
-"""Run every extractor on one video, and print its output's shape and its time.
+"""Time extractors on a video's first tenth, on that at 1080p without sound, and on all of it.
 
-Usage: python benchmarks/extractors.py VIDEO [FEATURES[:KEY=VALUE] ...]
+Usage: python -m benchmarks.extractors VIDEO [FEATURES[:KEY=VALUE] ...]
 
-Codebooks are learnt from the video itself, outside the time shown.
+Loading networks, and learning codebooks from the first tenth, are outside the times shown.
 """
 
 import sys
-import time
 from importlib.resources import files
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,8 @@ from hydra import compose, initialize_config_module
 from omegaconf import OmegaConf
 
 import omg.config.compose  # noqa: F401  Registers the configs' resolvers.
+from benchmarks.races.picture import resized
+from benchmarks.races.timing import timed_as_omg
 from omg.component import build
 from omg.data.corpus import Clip
 from omg.errors import OmgError
@@ -25,35 +26,40 @@ from omg.features.extraction import Extraction
 from omg.features.extractor import Extractor
 from omg.features.training import TrainingClips
 from omg.hardware import choose_device
+from omg.media.recording import Recording
 
-WITHOUT_MEDIA = {"table", "liris_baseline"}
+NOT_OF_MEDIA = {"table", "liris_baseline", "joined"}
 
 
-def measure(clips, name, *overrides):
+def measure(clips, scratch, name, *overrides):
     config = compose("train", [f"features={name}", *overrides])
-    spec = OmegaConf.to_container(config.features, resolve=True)
-    with TemporaryDirectory() as folder:
-        cache, device = FeatureCache(Path(folder)), choose_device("auto")
-        extractor = build(Extractor, spec, "features")
-        extractor = extractor.prepare(TrainingClips(clips, [], cache, device))
-        extraction = Extraction(clips, [extractor], cache, device)
-        start = time.perf_counter()
+    extractor = build(Extractor, OmegaConf.to_container(config.features, resolve=True), "features")
+    cache, device = FeatureCache(Path(mkdtemp(dir=scratch))), choose_device("auto")
+    extractor = extractor.prepare(TrainingClips(pd.Series(clips[:1]), [], cache, device))
+    for clip in clips:
+        extraction = Extraction(pd.Series([clip]), [extractor], cache, device)
+        seconds = timed_as_omg(extraction.fill)[0]
         (outcome,) = extraction.load()[extractor].outcomes
-        shape = outcome if isinstance(outcome, str) else " x ".join(map(str, np.shape(outcome)))
-        return f"{shape} | {time.perf_counter() - start:.1f}"
+        yield outcome if isinstance(outcome, str) else f"{seconds:.1f}"
+    yield " x ".join(map(str, np.shape(outcome)))
 
 
 def main(video, *choices):
-    clips = pd.Series([Clip(Path(video))])
     everything = {path.stem for path in (files("omg.conf") / "features").glob("*.yaml")}
-    print("| Features | Values | Seconds |\n|---|---|---|")
-    with initialize_config_module("omg.conf", version_base="1.3"):
-        for choice in choices or sorted(everything - WITHOUT_MEDIA):
+    recording = Recording(Path(video))
+    print("| `features=` | A tenth (s) | At 1080p (s) | All (s) | Values |\n|---|---|---|---|---|")
+    with TemporaryDirectory() as scratch, initialize_config_module("omg.conf", version_base="1.3"):
+        large = resized(
+            video, Path(scratch, "1080p.mp4"), 1920, 1080, recording.timeline.count // 10
+        )
+        clips = [Clip(recording.path, 0, recording.until / 10), Clip(large), Clip(recording.path)]
+        for choice in choices or sorted(everything - NOT_OF_MEDIA):
             name, *overrides = choice.split(":")
             try:
-                print(f"| `{name}` | {measure(clips, name, *overrides)} |", flush=True)
+                cells = " | ".join(measure(clips, scratch, name, *overrides))
             except OmgError as error:
-                print(f"| `{name}` | {error} | |", flush=True)
+                cells = f"{error} | | |"
+            print(f"| `{name}` | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,3 +1,5 @@
+from itertools import islice
+
 import av
 import cv2
 import numpy as np
@@ -18,8 +20,9 @@ XCEPTION, INCEPTION = "legacy_xception.tf_in1k", "inception_v3.tv_in1k"
 
 def resized(source, target, width, height, frames=None):
     with av.open(source) as original, av.open(target, "w") as copy:
-        stream = copy.add_stream("h264", 30, width=width, height=height)
-        for frame in list(original.decode(video=0))[:frames]:
+        rate = round(original.streams.video[0].average_rate)
+        stream = copy.add_stream("h264", rate, {"preset": "veryfast"}, width=width, height=height)
+        for frame in islice(original.decode(video=0), frames):
             pixels = frame.to_ndarray(width=width, height=height, format="rgb24")
             copy.mux(stream.encode(av.VideoFrame.from_ndarray(pixels)))
         copy.mux(stream.encode(None))

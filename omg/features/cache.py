@@ -47,9 +47,10 @@ class FeatureCache:
 
         return clips.map(key)
 
-    def shelf(self, extractor: "Extractor") -> Path:
+    def shelf(self, extractor: "Extractor", *, mixed: bool = False) -> Path:
         versions = extractor.version, extractor.source.version
-        key = digest([extractor.spec(), versions, extractor.weights_digest()])
+        rounding = ["bfloat16"] if mixed and extractor.source.weights_digest() else []
+        key = digest([extractor.spec(), versions, extractor.weights_digest(), *rounding])
         return self.root / "features" / f"{type(extractor.source).__name__}-{key}"
 
     def has(self, shelf: Path, key: str) -> bool:

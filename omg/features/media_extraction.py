@@ -17,6 +17,7 @@ from omg.features.clip_pass import WHOLE, Window, extract_clip
 from omg.features.extractor import Extractor
 from omg.features.outcomes import NO_MEDIA, Features, Rows
 from omg.features.workers import shared_out
+from omg.hardware import mixes_precision
 from omg.media.recording import Recording
 
 NO_FILE = "there is no such file"
@@ -40,7 +41,7 @@ class MediaExtraction:
         max_broken: float,
     ) -> None:
         self._clips, self._cache, self._device, self._max_broken = clips, cache, device, max_broken
-        self._shelves = {extractor: cache.shelf(extractor) for extractor in extractors}
+        self._shelves = {own: cache.shelf(own, mixed=mixes_precision(device)) for own in extractors}
         self._keys = cache.clip_keys(clips) if self._shelves else pd.Series("", clips.index)
         self._broken: dict[str, str] = {}  # never cached: the fault may be the disk's, and pass
         self._lost, self._listed = 0, sum(clip.path is not None for clip in clips)

@@ -66,7 +66,7 @@ class Head(LightningModule):
 
     def forward(self, inputs: Tensor) -> Tensor:
         scaled = ((inputs - self.shift) / self.spread).clamp(-self.limit, self.limit)
-        output: Tensor = self.layers(scaled)
+        output: Tensor = self.layers(scaled).float()
         share = torch.where(self.squash, output.sigmoid(), (output + 1) / 2)
         return torch.lerp(self.scale[0], self.scale[1], share)
 

@@ -18,6 +18,7 @@ from torch.utils.data import BatchSampler, DataLoader, RandomSampler, TensorData
 from omg.console import progress
 from omg.errors import OmgError
 from omg.evaluation.metrics import MEASURES, Metric, Scores
+from omg.hardware import mixes_precision
 from omg.models.head import Head, Loss
 from omg.models.regressor import CHECKPOINT, Choice, Examples, Inputs, Regressor, Task, Vector
 
@@ -73,6 +74,7 @@ class NeuralRegressor(Regressor):
             trainer = Trainer(
                 accelerator=task.device.type,
                 devices=1 if task.device.index is None else [task.device.index],
+                precision="bf16-mixed" if mixes_precision(task.device) else "32-true",
                 max_epochs=epochs,
                 limit_val_batches=1.0 if validators else 0,
                 callbacks=[*validators, LambdaCallback(on_train_epoch_end=lambda *_: bar.update())],

@@ -12,6 +12,7 @@ from omg.features.encoders.layered import Layered
 from omg.features.encoders.vision import HubEncoder, TimmEncoder, image_encoder
 from omg.features.picture.face import FaceExtractor
 from omg.features.pooling import Mean, Pool, Sighting, Values
+from omg.hardware import precision, within_memory
 from omg.media.alignment import align
 from omg.media.faces import Boxes, face_detector
 from omg.media.frame import Pixels
@@ -38,10 +39,15 @@ class AlignedFace(Layered, FaceExtractor):
         return [align(image, points, self.encoder.size) for points in landmarks]
 
     def embed(self, faces: Sequence[Pixels], device: torch.device) -> Values:
-        if self.patches:
-            states = self.encoder.tokens(faces, device).hidden_states[self.kept_layers()]
-            return torch.stack(states, dim=1).cpu().numpy()
-        return torch.stack(self.encoder.layers(faces, device), dim=1).cpu().numpy()
+        def layers(batch: Sequence[Pixels]) -> torch.Tensor:
+            with precision(device):
+                if self.patches:
+                    found = self.encoder.tokens(batch, device).hidden_states[self.kept_layers()]
+                else:
+                    found = self.encoder.layers(batch, device)
+            return torch.stack(found, dim=1).float().cpu()
+
+        return within_memory(layers, faces).numpy()
 
     def encode(self, sighting: Sighting) -> Sighting:
         if self.patches:

@@ -16,6 +16,7 @@ from omg.features.encoders.transformer import Transformer, load_model, opening
 from omg.features.extractor import SoundExtractor
 from omg.features.networks import quick_linear
 from omg.features.pooling import Sighting, Values
+from omg.hardware import precision
 from omg.media.sound import Samples
 
 SAMPLE_RATE = 16_000
@@ -37,7 +38,7 @@ class Speech(Layered, SoundExtractor):
         pool = self.over_time("no sound")
         for piece in chunks(samples, self.chunk):
             states = self.encoder.states(piece, device)[self.kept_layers()]
-            pool.add(Sighting(0, torch.cat(states).cpu().numpy()))
+            pool.add(Sighting(0, torch.cat(states).float().cpu().numpy()))
         return pool.finish()
 
 
@@ -63,9 +64,10 @@ class _Listener(Transformer):
         inputs = self._front(
             samples, sampling_rate=SAMPLE_RATE, padding="longest", return_tensors="pt"
         )
-        if self._is_whisper:
-            return _whisper_states(self.frozen.on(device), inputs["input_features"].to(device))
-        return list(self.run(device, **inputs).hidden_states)
+        with precision(device):
+            if self._is_whisper:
+                return _whisper_states(self.frozen.on(device), inputs["input_features"].to(device))
+            return list(self.run(device, **inputs).hidden_states)
 
 
 _listener = cache(_Listener)

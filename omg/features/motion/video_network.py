@@ -16,6 +16,7 @@ from omg.errors import OmgError
 from omg.features.motion.c3d import PUBLISHED, C3d
 from omg.features.networks import Frozen, another, loading
 from omg.features.pooling import Values
+from omg.hardware import precision
 from omg.media.frame import Frame, Pixels
 
 
@@ -58,8 +59,9 @@ class VideoNetwork:
     def run(self, block: Sequence[Pixels], device: torch.device) -> dict[str, Values]:
         mean, deviation = torch.tensor([self._input.mean, self._input.deviation], device=device)
         inputs = (torch.from_numpy(np.stack(block)).to(device) - mean) / deviation
-        layers = self.frozen.on(device)(inputs.permute(3, 0, 1, 2)[None])
-        return {name: values[0].cpu().numpy() for name, values in layers.items()}
+        with precision(device):
+            layers = self.frozen.on(device)(inputs.permute(3, 0, 1, 2)[None])
+        return {name: values[0].float().cpu().numpy() for name, values in layers.items()}
 
 
 load_video_network = cache(VideoNetwork)

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from omg.errors import OmgError
 from omg.features.networks import Frozen, Layer, another, loading, normalised
 from omg.features.pooling import Values
+from omg.hardware import precision, within_memory
 from omg.media.frame import Pixels
 
 
@@ -47,8 +48,12 @@ class Backbone:
         return max(wanted, int(self.config.get("min_input_size", [0])[-1]))
 
     def run(self, images: Sequence[Pixels], device: torch.device) -> "Activations":
-        batch = normalised(images, self.config["mean"], self.config["std"], device)
-        return Activations(self, self.trunk.on(device).forward_features(batch))
+        def maps(batch: Sequence[Pixels]) -> Any:
+            inputs = normalised(batch, self.config["mean"], self.config["std"], device)
+            with precision(device):
+                return self.trunk.on(device).forward_features(inputs).float()
+
+        return Activations(self, within_memory(maps, images))
 
     def _create(self, **options: Any) -> Any:
         source = {"file": str(self._weights)} if self._weights else None

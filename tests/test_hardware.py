@@ -1,0 +1,74 @@
+"""The GPU's paths, as far as a CPU can walk them, and on a GPU where there is one."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from omg.data.corpus import Clip
+from omg.errors import OmgError
+from omg.evaluation.metrics import ccc
+from omg.features.cache import FeatureCache
+from omg.features.encoders.face import AlignedFace
+from omg.features.encoders.speech import Speech
+from omg.features.extraction import Extraction
+from omg.features.picture.face import MeanFace
+from omg.hardware import choose_device, within_memory
+from tests.making import CPU
+from tests.test_regressors import MAKERS, make_task
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def mixing(request, monkeypatch):
+    """A function that gives a device on which networks compute in mixed precision."""
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("there is no GPU")
+
+    def device():
+        for module in ("hardware", "features.media_extraction", "models.neural"):
+            monkeypatch.setattr(f"omg.{module}.mixes_precision", lambda _: True)
+        monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
+        return choose_device(request.param)
+
+    return device
+
+
+def test_mixed_precision_gives_like_features_under_another_key(
+    mixing, manifest, networks, backbone, tmp_path
+):
+    clips = pd.Series([Clip(manifest.parent / pd.read_csv(manifest)["path"][0])])
+    extractors = [
+        MeanFace(network=backbone),
+        Speech(network=networks["whisper"]),
+        AlignedFace(network=networks["siglip"]),
+    ]
+
+    def features(device):
+        found = Extraction(clips, extractors, FeatureCache(tmp_path), device).load()
+        return [own.outcomes[0].ravel() for own in found.values()]
+
+    for full, mixed in zip(features(CPU), features(mixing()), strict=True):
+        assert mixed.dtype == np.float32
+        assert (full != mixed).any()
+        assert full @ mixed / np.linalg.norm(full) / np.linalg.norm(mixed) > 0.999
+
+
+@pytest.mark.parametrize("kind", ["mlp", "attention"])
+def test_heads_learn_in_mixed_precision(mixing, kind):
+    head = MAKERS[kind]()
+    task = replace(make_task(steps=3 if head.takes_sequences else None), device=mixing())
+    head.fit(task)
+    assert ccc(task.validation.labels, head.predict(task.validation.inputs)) > 0.85
+
+
+def test_a_batch_shrinks_until_it_fits():
+    def run(items, most=2):
+        if len(items) > most:
+            raise torch.OutOfMemoryError
+        return torch.tensor(items)
+
+    assert within_memory(run, range(7)).tolist() == list(range(7))
+    with pytest.raises(OmgError, match="device=cpu"):
+        within_memory(lambda items: run(items, 0), range(7))
