@@ -140,3 +140,8 @@ def test_a_mistake_exits_before_anything_heavy_is_imported(tmp_path):
     assert done.stderr.splitlines()[-1].startswith("error: seed=-1")
     assert not {"torch", "pandas", "mlflow"} & set(done.stderr.split())
     assert not list(tmp_path.iterdir())
+
+
+def test_a_part_of_joined_features_can_be_swapped(settings):
+    joined = settings("train", "model=audiovisual", "features@features.audio=is09").features
+    assert (joined["audio"]["feature_set"], joined["text"]) == ("IS09", None)

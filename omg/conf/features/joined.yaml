@@ -1,8 +1,8 @@
 # Swap a part with features@features.audio=is09, or drop it with features.text=null.
 defaults:
-  - speech@audio
-  - aligned_face@visual
-  - text@text
+  - /features@audio: speech
+  - /features@visual: aligned_face
+  - /features@text: text
   - _self_
 
 _target_: omg.features.joined.Joined
