@@ -19,7 +19,15 @@ from uuid import uuid4
 import numpy as np
 import pandas as pd
 
-REGRESSORS = "ridge", "kernel_ridge", "svr", "ranked_svr", "forest", "mlp", "multimodal"
+REGRESSORS = (
+    "ridge",
+    "kernel_ridge",
+    "svr",
+    "ranked_svr regressor.grid_every=8",
+    "forest",
+    "mlp",
+    "multimodal",
+)
 DATA = "data=manifest", "data.path=clips.csv", "targets=valence"
 
 
@@ -50,13 +58,13 @@ def measure(folder, rows, regressors):
         start = time.perf_counter()
         command = [sys.executable, "-m", "omg", *words]
         out = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
-        return time.perf_counter() - start, out.split()[-1]
+        return time.perf_counter() - start, out.strip().rpartition(" ")[2]
 
     write_table(folder / "clips.csv", rows)
     table, runs = (*DATA, "features=table", "features.path=clips.csv"), []
     yield "extract", omg("extract", *table)[0]
     for regressor in regressors:
-        seconds, run_id = omg("train", *table, f"regressor={regressor}")
+        seconds, run_id = omg("train", *table, *f"regressor={regressor}".split())
         runs.append(run_id)
         yield f"train regressor={regressor}", seconds
     copy_runs(folder / "mlruns/mlflow.db", runs[0], rows // 10)

@@ -1,8 +1,9 @@
-"""From WAV files to a tuned SVR on IS10, in omg and in nkululeko, each from an empty cache.
+"""From WAV files to a tuned SVR, in omg and in nkululeko, each from an empty cache.
 
 Usage: python -m benchmarks.rival MANIFEST PYTHON_OF_AN_ENVIRONMENT_WITH_NKULULEKO
 
-Both search the same 36 settings, each in its own way: nkululeko in 5 folds of the training and
+Both take 6,373 openSMILE features, omg's IS13 and nkululeko's revision of it, ComParE 2016. Both
+search the same 12 settings, each in its own way: nkululeko in 5 folds of the training and
 validation clips, omg on the validation clips before a refit on both.
 """
 
@@ -19,8 +20,8 @@ from scipy.io import wavfile
 from benchmarks.races.timing import timed
 from omg.media.recording import Recording
 
-RATE, WIDTH = 16_000, 1582
-COSTS, GAMMAS, EPSILONS = [0.125, 0.5, 2, 8], [0.0625, 0.25, 1], [0.1, 0.2, 0.3]
+RATE, WIDTH = 16_000, 6373
+COSTS, GAMMAS, EPSILONS = [0.125, 1, 8], [0.25, 1], [0.1, 0.2]
 INI = f"""
 [EXP]
 root = ./
@@ -39,7 +40,7 @@ labels = ['low', 'high']
 bins = [-1, 0.5, 2]
 [FEATS]
 type = ['os']
-set = IS10
+set = ComParE_2016
 scale = standard
 [MODEL]
 type = svr
@@ -76,7 +77,7 @@ def main(manifest, python):
         "nkululeko": [python, "-m", "nkululeko.nkululeko", "--config", "rival.ini"],
         "omg": [
             *(sys.executable, "-m", "omg", "train", "data=manifest", "data.path=clips.csv"),
-            *("features=is10", "regressor=svr", "targets=arousal", "refit=true", "cache_dir=cache"),
+            *("features=is13", "regressor=svr", "targets=arousal", "refit=true", "cache_dir=cache"),
             *(f"regressor.{key}={value}" for key, value in grid.items()),
         ],
     }

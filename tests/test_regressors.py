@@ -257,3 +257,17 @@ def test_typical_ratings_let_a_line_follow_a_bend_that_the_other_target_shows():
         (ridge := Ridge(sharpness=sharpness)).fit(replace(arousal, companions=(valence,)))
         scores.append(ccc(arousal.validation.labels, ridge.predict(arousal.validation.inputs)))
     assert scores[0] < 0.3 < 0.55 < scores[1]
+
+
+def test_scouting_tries_every_count_and_chooses_as_the_whole_grid_does():
+    grid = {"selector": RReliefF(), "scaling": "range", "C": [0.25, 4], "gamma": [0.25, 4]}
+    whole, scouted = (Svr(grid_every=every, **grid).fit(make_task()) for every in (1, 3))
+    assert scouted.trials["features"].value_counts().to_dict() == {
+        1: 1,
+        2: 4,
+        3: 4,
+        4: 1,
+        5: 1,
+        6: 4,
+    }
+    assert scouted.settings == whole.settings

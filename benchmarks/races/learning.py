@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from joblib import Parallel, delayed
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.preprocessing import minmax_scale
+from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVR
 from torch import nn
 
@@ -32,7 +32,7 @@ def generated(rows, held, width):
     return Task("valence", (-1, 1), Examples(x[:rows], y[:rows]), Examples(x[rows:], y[rows:]))
 
 
-def race(work, goal, regressor, task, candidates):
+def race(regressors, goal, task, candidates):
     """`candidates` gives each plain model with its inputs, for training and validation rows."""
     rows, truth = len(task.train.labels), task.validation.labels
 
@@ -43,26 +43,39 @@ def race(work, goal, regressor, task, candidates):
         x = np.vstack([task.train.inputs, task.validation.inputs]).astype(float)
         return max(Parallel(-1, prefer="threads")(delayed(merit)(*c) for c in candidates(x)))
 
-    (baseline, best), own = timed(loop), timed_as_omg(regressor.fit, task)[0]
-    chosen = ccc(truth, regressor.predict(task.validation.inputs))
-    yield Result(work, baseline, own, goal, f"CCC {chosen:.3f}, the loop's {best:.3f}")
+    baseline, best = timed(loop)
+    for work, regressor in regressors.items():
+        own = timed_as_omg(regressor.fit, task)[0]
+        chosen = ccc(truth, regressor.predict(task.validation.inputs))
+        yield Result(work, baseline, own, goal, f"CCC {chosen:.3f}, the loop's {best:.3f}")
 
 
 def counts(media, scratch):
     task, grid = generated(2442, 617, 76), [0.25, 1, 4]
 
     def candidates(x):
-        x = minmax_scale(x)
+        x = MinMaxScaler().fit(x[:2442]).transform(x)
         x = x[:, RReliefF().rank(x[:2442], task.train.labels)]
         for count, cost, gamma in product(range(1, 77), grid, grid):
             yield SVR(C=cost, gamma=gamma), x[:, :count]
 
-    own = Svr(selector=RReliefF(), scaling="range", C=grid, gamma=grid, metric="ccc")
-    yield from race("76 feature counts x 9 SVRs, 2,442 rows", 5, own, task, candidates)
+    own = Svr(
+        selector=RReliefF(), clip_percentile=0, scaling="range", C=grid, gamma=grid, metric="ccc"
+    )
+    scouting = own.model_copy(update={"grid_every": 8})
+    regressors = {
+        "76 feature counts x 9 SVRs, 2,442 rows": own,
+        "The same with `grid_every=8`": scouting,
+    }
+    yield from race(regressors, 5, task, candidates)
 
 
 def svr(media, scratch):
-    grid = {"C": [0.125, 1, 8, 64], "gamma": [0.0625, 0.25, 1], "epsilon": [0.1, 0.2, 0.3, 0.4]}
+    grid = {
+        "C": [2.0**power for power in range(-5, 13, 2)],
+        "gamma": [0.0625, 0.25, 1],
+        "epsilon": [0.1, 0.2, 0.3, 0.4],
+    }
 
     def candidates(x):
         x = (x - x.mean(axis=0)) / x.std(axis=0) / x.shape[1] ** 0.5
@@ -70,7 +83,7 @@ def svr(media, scratch):
             yield SVR(**dict(zip(grid, values, strict=True))), x
 
     task, own = generated(2450, 1000, 1582), Svr(metric="ccc", **grid)
-    yield from race("48 SVRs, 2,450 x 1,582", 30, own, task, candidates)
+    yield from race({"108 SVRs, 2,450 x 1,582": own}, 30, task, candidates)
 
 
 def forest(media, scratch):
@@ -81,7 +94,7 @@ def forest(media, scratch):
             yield RandomForestRegressor(count, max_depth=depth, max_features="sqrt"), x
 
     task, own = generated(2450, 1000, 384), Forest(trees=trees, depth=depths, metric="ccc")
-    yield from race("16 forests, 2,450 x 384", 4, own, task, candidates)
+    yield from race({"16 forests, 2,450 x 384": own}, 4, task, candidates)
 
 
 def mlp(media, scratch):

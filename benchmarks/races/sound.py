@@ -1,3 +1,5 @@
+from statistics import median
+
 import numpy as np
 import torch
 import transformers
@@ -14,7 +16,8 @@ RATE, WHISPER = 16_000, "openai/whisper-small"
 def acoustic(media, scratch):
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
-    seconds = extract([film := media / "film.mp4"], [AcousticStatistics()], scratch)[0]
+    film = media / "film.mp4"
+    seconds = median(extract([film], [AcousticStatistics()], scratch)[0] for _ in range(5))
     torch.set_num_threads(threads)
     yield Result(
         "76 audio features on one core, beside real time", Recording(film).until, seconds, 200

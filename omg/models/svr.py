@@ -1,8 +1,9 @@
 """Both papers' SVR: clip, scale, perhaps rank the features, then search a grid."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -34,6 +35,8 @@ class Svr(Regressor):
     scaling: Literal["range", "variance"] = "variance"
     selector: Selector | None = None  # with one, the number of features is searched too
     most_counts: PositiveInt = 100  # with more features than this, counts are spaced by ratio
+    # Every nth count gets the whole grid, the others its best setting, and the best the grid too.
+    grid_every: PositiveInt = 1
     kernel: Annotated[tuple[Literal["linear", "rbf"], ...], OneOrMore, Field(min_length=1)] = (
         "rbf",
     )
@@ -84,25 +87,38 @@ class Svr(Regressor):
         search = KernelSearch(x[rows], labels[0], validation[held], labels[1], costs, iterations)
         counts = self._counts(x.shape[1])
         gammas = [g for kernel in self.kernel for g in (self.gamma if kernel == "rbf" else [0.0])]
-        trials, total = [], len(counts) * len(gammas) * len(epsilons) * len(costs)
+        threads, size = torch.get_num_threads(), len(gammas) * len(epsilons) * len(costs)
+        scouted = counts[:: -self.grid_every][::-1]
+        others = [count for count in counts if count not in scouted]
+        trials: dict[tuple[float, ...], Trial] = {}
+        total = size * (len(scouted) + bool(others)) + len(others)
         with progress(f"Tuning {task.target}", total, "setting") as bar:
-            for climb in search.run(counts, gammas, epsilons, torch.get_num_threads()):
-                trials += climb
-                bar.update(len(climb))
-        return trials
+
+            def best_after(climbs: Iterable[list[Trial]]) -> Trial:
+                for climb in climbs:
+                    trials.update({(t.count, t.gamma, t.epsilon, t.C): t for t in climb})
+                    bar.update(len(climb))
+                return max(trials.values(), key=partial(self._merit, task))
+
+            best = best_after(search.run(scouted, gammas, epsilons, threads))
+            if others:
+                narrow = replace(search, costs=[best.C])
+                best = best_after(narrow.run(others, [best.gamma], [best.epsilon], threads))
+            if best.count not in scouted:
+                best_after(search.run([best.count], gammas, epsilons, threads))
+        return [trials[key] for key in sorted(trials)]
 
     def _best(self, trials: Sequence[Trial], task: Task) -> Trial:
         """Among equals the first, which has the fewest features and the smallest C."""
-        metric = self.metric_for(task)
-
-        def merit(trial: Trial) -> tuple[bool, float]:
-            value = trial.scores.merit(metric) if trial.scores else -math.inf
-            return trial.status == "fitted", value
-
+        metric, merit = self.metric_for(task), partial(self._merit, task)
         if self.selector:
             for count, best in sorted({t.count: t for t in sorted(trials, key=merit)}.items()):
                 task.log({f"features_validation_{metric}": getattr(best.scores, metric)}, count)
         return max(trials, key=merit)
+
+    def _merit(self, task: Task, trial: Trial) -> tuple[bool, float]:
+        value = trial.scores.merit(self.metric_for(task)) if trial.scores else -math.inf
+        return trial.status == "fitted", value
 
     def _counts(self, width: int) -> Sequence[int]:
         if self.selector is None:
