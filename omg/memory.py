@@ -6,8 +6,8 @@ import platform
 # The numbers of mallopt(3)'s parameters, and their values.
 SETTINGS = {
     -1: 512 << 20,  # M_TRIM_THRESHOLD: free bytes that are kept
+    -2: 64 << 20,  # M_TOP_PAD: the size of a worker thread's heap, which is then kept too
     -3: 256 << 20,  # M_MMAP_THRESHOLD: smaller blocks come from those
-    -8: 1,  # M_ARENA_MAX: the heaps of further arenas are too small for a batch's activations
 }
 
 
