@@ -24,8 +24,7 @@ class LinearFusion(Fusion):
     needs_labels: ClassVar[bool] = True
 
     def combine(self, predictions: Predictions, present: NDArray[np.bool_], rule: Rule) -> Vector:
-        selected = present & (rule.weights != 0)
-        known = selected if selected.any() else present
+        known = rule.used(present)
         x = _complete(predictions, known, rule.arrays["means"], rule.arrays["covariance"])
         return np.asarray(
             (x @ rule.weights + rule.arrays["intercept"]).clip(*rule.arrays["bounds"])

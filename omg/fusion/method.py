@@ -45,6 +45,11 @@ class Rule:
     arrays: Mapping[str, Vector] = field(default_factory=dict)
     trials: pd.DataFrame = field(default_factory=pd.DataFrame)  # not stored
 
+    def used(self, present: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """The weighted members among those present, or without any the ones that stand in."""
+        weighted = present & (self.weights != 0)
+        return weighted if weighted.any() else present
+
 
 class Fusion(Component, ABC):
     needs_labels: ClassVar[bool] = False

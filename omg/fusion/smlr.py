@@ -18,7 +18,7 @@ class Smlr(Fusion):
         return Rule(leading_weights(pd.DataFrame(evidence.unlabelled).cov().fillna(0).to_numpy()))
 
     def combine(self, predictions: Predictions, present: NDArray[np.bool_], rule: Rule) -> Vector:
-        used = _used(present, rule)
+        used = rule.used(present)
         return predictions[:, used] @ _normalise(rule.weights[used])
 
 
@@ -45,7 +45,7 @@ class SmlrCalibrated(Fusion):
         return Rule(leading_weights(arrays["correlation"]), arrays)
 
     def combine(self, predictions: Predictions, present: NDArray[np.bool_], rule: Rule) -> Vector:
-        used, arrays = _used(present, rule), rule.arrays
+        used, arrays = rule.used(present), rule.arrays
         weights = _normalise(rule.weights[used])
         fused = ((predictions - arrays["means"]) * arrays["gains"])[:, used] @ weights
         variance = weights @ arrays["correlation"][np.ix_(used, used)] @ weights
@@ -58,11 +58,6 @@ def leading_weights(covariance: Vector) -> Vector:
     leading = vectors[:, -1] * (values[-1] > 1e-24)  # all constant: no direction leads
     leading *= np.sign(leading.sum()) or np.sign(leading[np.abs(leading).argmax()])
     return _normalise(leading)
-
-
-def _used(present: NDArray[np.bool_], rule: Rule) -> NDArray[np.bool_]:
-    weighted = present & (rule.weights != 0)
-    return weighted if weighted.any() else present
 
 
 def _normalise(weights: Vector) -> Vector:

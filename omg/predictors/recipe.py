@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Self
 
 import pandas as pd
@@ -34,10 +35,11 @@ class Recipe:
 
     def obstacle(self, corpus: Corpus, features: Mapping[Extractor, Features]) -> str | None:
         """Why these clips cannot train this model, if they cannot."""
-        for target, split in ((target, split) for target in corpus.labels for split in SEEN):
+        masks = [features[own].present for own in self.extractor.channels]
+        masks.append(self.reader.usable(features))
+        for target, split in product(corpus.labels, SEEN):
             labelled = (corpus.split == split) & corpus.labels[target].notna()
-            masks = [features[own].present for own in self.extractor.channels]
-            usable = min((labelled & mask).sum() for mask in [*masks, self.reader.usable(features)])
+            usable = min((labelled & mask).sum() for mask in masks)
             if usable < LEAST_ROWS:
                 lacks = pd.concat(
                     [own.of(labelled.index[labelled]).reasons for own in features.values()]

@@ -75,7 +75,8 @@ class CorpusFeatures:
         prepared = self._prepared[extractor]
         features = self._extraction.load(only=prepared.channels)
         for own in features.values():
-            for reason, clips in own.reasons.groupby(own.reasons):
+            reasons = own.reasons
+            for reason, clips in reasons.groupby(reasons):
                 if str(reason) not in self._told:
                     self._told.add(str(reason))
                     count = f"{len(clips)} of {len(own.outcomes)} {self._extraction.unit}s"

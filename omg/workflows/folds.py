@@ -40,14 +40,13 @@ def cross_validate(
         note(f"Note: there are {count} groups outside the test split: {outcome}.")
     if count < LEAST_FOLDS:
         return None
+    seen = replace(corpus, clips=corpus.clips[pool], labels=corpus.labels[pool])
     parts, device = [], choose_device(settings.device)
     with progress("Cross-validating", count, "fold") as bar:
         for fold in range(count):
             roles = {fold: "test", (fold + 1) % count: "validation"}
             split = folds.map(lambda own, roles=roles: roles.get(own, "train"))
-            inner = replace(
-                corpus, clips=corpus.clips[pool], split=split, labels=corpus.labels[pool]
-            )
+            inner = replace(seen, split=split)
             extractor, own = source.relearn(recipe.extractor, inner, features)
             if obstacle := recipe.on(extractor).obstacle(inner, own):
                 note(f"Note: fold {fold + 1} has no predictions: {obstacle}.")
