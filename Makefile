@@ -1,5 +1,6 @@
 PYTHON ?= python3
 OMG_SHARED ?= ../shared
+EXTRAS := dev,joblib,opensmile,optuna,postgres,ray,submitit
 BIN := .venv/bin
 
 .PHONY: install demo test lint bench
@@ -8,7 +9,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,joblib,opensmile]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
 	touch $@
 
 demo: install

@@ -25,6 +25,7 @@ from omg.features.cache import FeatureCache
 from omg.features.extraction import Extraction
 from omg.features.extractor import Extractor
 from omg.features.training import TrainingClips
+from omg.features.workers import Workplace
 from omg.hardware import choose_device
 from omg.media.recording import Recording
 
@@ -34,10 +35,10 @@ NOT_OF_MEDIA = {"table", "liris_baseline", "joined"}
 def measure(clips, scratch, name, *overrides):
     config = compose("train", [f"features={name}", *overrides])
     extractor = build(Extractor, OmegaConf.to_container(config.features, resolve=True), "features")
-    cache, device = FeatureCache(Path(mkdtemp(dir=scratch))), choose_device("auto")
-    extractor = extractor.prepare(TrainingClips(pd.Series(clips[:1]), [], cache, device))
+    place = Workplace(FeatureCache(Path(mkdtemp(dir=scratch))), choose_device("auto"))
+    extractor = extractor.prepare(TrainingClips(pd.Series(clips[:1]), [], place))
     for clip in clips:
-        extraction = Extraction(pd.Series([clip]), [extractor], cache, device)
+        extraction = Extraction(pd.Series([clip]), [extractor], place)
         seconds = timed_as_omg(extraction.fill)[0]
         (outcome,) = extraction.load()[extractor].outcomes
         yield outcome if isinstance(outcome, str) else f"{seconds:.1f}"

@@ -1,6 +1,10 @@
 """The base of everything a config names by `_target_`: corpora, extractors, regressors, fusion."""
 
-from collections.abc import Mapping
+import inspect
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Annotated, Any, TypeVar
@@ -41,18 +45,48 @@ def build(kind: type[C], spec: Spec, key: str, *, trusted: bool = True) -> C:
     """
     settings = dict(spec)
     name = str(settings.pop("_target_", ""))
-    if not trusted and not name.startswith("omg."):
-        raise OmgError(f"this model runs {name}, which is not part of omg; add trust=true to allow")
-    try:
-        cls = resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise OmgError(f"cannot import '{name}' ({error}); check {key}._target_") from error
+    if not trusted:
+        check_trust(spec)
+    cls = _resolve(name, key)
     if not (isinstance(cls, type) and issubclass(cls, kind)):
         raise OmgError(f"{name} is no {kind.__name__}; check {key}._target_")
     for field, value in settings.items():
         if isinstance(value, dict) and "_target_" in value:
-            settings[field] = build(Component, value, f"{key}.{field}", trusted=trusted)
+            settings[field] = build(Component, value, f"{key}.{field}")
     return validate(cls, settings, f"{key}.")
+
+
+def check_trust(settings: Mapping[str, Any]) -> None:
+    """Refuse stored settings that would import anything but omg's own modules."""
+    for name in foreign_names(settings):
+        raise OmgError(f"this model runs {name}, which is not part of omg; add trust=true to allow")
+
+
+def foreign_code(settings: Mapping[str, Any]) -> list[str]:
+    """The source of users' own components, so that a change to it never meets stale results."""
+    sources = []
+    for name in foreign_names(settings):
+        cls = _resolve(name, "")
+        with suppress(OSError, TypeError):  # a notebook's classes have no file
+            sources.append(Path(inspect.getfile(cls)).read_text(encoding="utf-8"))
+    return sources
+
+
+def foreign_names(settings: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from foreign_names(value)
+        elif key == "_target_" and not str(value).startswith("omg."):
+            yield str(value)
+
+
+def _resolve(name: str, key: str) -> Any:
+    if not name.startswith("omg.") and os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())  # users keep their own modules beside their data
+    try:
+        return resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise OmgError(f"cannot import '{name}' ({error}); check {key}._target_") from error
 
 
 def validate(cls: type[M], settings: Mapping[str, Any], prefix: str = "") -> M:

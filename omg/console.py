@@ -2,10 +2,34 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from typing import NoReturn
 
 from tqdm import tqdm
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table of text, for the terminal or a report."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    legend: str = ""
+
+    def __str__(self) -> str:
+        """Aligned, and also valid Markdown."""
+        header, *rows = ([c.replace("|", "\\|") for c in row] for row in (self.header, *self.rows))
+        widths = [max(3, *map(len, column)) for column in zip(header, *rows, strict=True)]
+        rule = ["-" * width for width in widths]
+        lines = [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in (header, rule, *rows)]
+        return "\n\n".join(filter(None, [self.title, "\n".join(lines), self.legend]))
+
+
+def show(*sheets: Sheet) -> None:
+    for sheet in sheets:
+        print(f"\n{sheet}", flush=True)
 
 
 def note(message: str) -> None:
@@ -14,25 +38,17 @@ def note(message: str) -> None:
 
 def progress(description: str, total: int, unit: str) -> "tqdm[NoReturn]":
     """A bar with the time left. In a log file it updates rarely, and only for long work."""
-    pause = 0.1 if sys.stderr.isatty() else 15.0
+    pause, line = (0.1, None) if sys.stderr.isatty() else (15.0, 0)  # a file has no cursor to move
     return tqdm(
-        desc=description, total=total, unit=unit, leave=False, mininterval=pause, delay=pause
+        None, description, total, False, unit=unit, position=line, mininterval=pause, delay=pause
     )
-
-
-def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """Print an aligned table that is also valid Markdown."""
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    print(f"\n{title}\n")
-    for row in (header, ["-" * width for width in widths], *rows):
-        print("| " + " | ".join(map(str.ljust, row, widths)) + " |")
-    sys.stdout.flush()
 
 
 def some(items: Iterable[object], limit: int = 3) -> str:
     """The first few items, for a one-line message."""
-    shown = [
-        "/".join(map(str, item)) if isinstance(item, tuple) else str(item)
-        for item in islice(items, limit + 1)
-    ]
+    shown = [key_text(item) for item in islice(items, limit + 1)]
     return ", ".join(shown[:limit]) + (", ..." if len(shown) > limit else "")
+
+
+def key_text(key: object) -> str:
+    return "/".join(map(str, key)) if isinstance(key, tuple) else str(key)

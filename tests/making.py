@@ -11,6 +11,7 @@ import torch
 from omg.data.corpus import Clip
 from omg.features.cache import FeatureCache
 from omg.features.extraction import Extraction
+from omg.features.workers import Workplace
 
 CPU = torch.device("cpu")
 
@@ -69,7 +70,7 @@ def write_media(
 
 def extraction(clips, extractors, folder, **options):
     clips = pd.Series([clip if isinstance(clip, Clip) else Clip(clip) for clip in clips])
-    return Extraction(clips, extractors, FeatureCache(folder / "cache"), CPU, **options)
+    return Extraction(clips, extractors, Workplace(FeatureCache(folder / "cache"), CPU, **options))
 
 
 def extract(clips, extractor, folder):

@@ -15,6 +15,7 @@ from omg.features.picture.sift import DenseSift
 from omg.features.pooling import Sighting
 from omg.features.sound.mfcc import Mfcc
 from omg.features.training import TrainingClips
+from omg.features.workers import Workplace
 from tests.making import CPU, extract, plain, write_media
 
 RNG = np.random.default_rng(0)
@@ -23,7 +24,7 @@ SAMPLE = (RNG.normal(size=(2000, 8)) + 4 * RNG.integers(0, 2, (2000, 8))).astype
 
 def training(paths, folder):
     clips = pd.Series([Clip(path) for path in paths])
-    return TrainingClips(clips, [], FeatureCache(folder / "cache"), CPU)
+    return TrainingClips(clips, [], Workplace(FeatureCache(folder / "cache"), CPU))
 
 
 @pytest.mark.parametrize("halve", [False, True])

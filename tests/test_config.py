@@ -5,8 +5,8 @@ from importlib.resources import files
 import pytest
 import yaml
 
-from omg import cli
 from omg.component import build
+from omg.config.verbs import VERBS
 from omg.data.corpus import CorpusReader
 from omg.fusion.method import Fusion
 from omg.workflows.train import recipe_of
@@ -98,7 +98,7 @@ def test_paths_stay_text(settings, omg, name):
 
 
 def test_a_sweep_names_each_pair(settings):
-    trials = settings("train", "-m", "features=is09,mfcc_fisher", "regressor=svr,forest")
+    trials = settings("extract", "-m", "features=is09,mfcc_fisher", "regressor=svr,forest")
     names = ["is09_svr", "is09_forest", "mfcc_fisher_svr", "mfcc_fisher_forest"]
     assert [trial.name for trial in trials] == names
 
@@ -127,9 +127,9 @@ def test_a_mistake_gets_one_line_with_its_fix(omg, command, message):
     assert message in omg.fails(*command.split())
 
 
-@pytest.mark.parametrize("verb", [verb for verb in cli.VERBS if verb != "ui"])
+@pytest.mark.parametrize("verb", [verb for verb in VERBS if verb != "ui"])
 def test_each_verb_shows_help_and_its_config(omg, verb):
-    assert cli.VERBS[verb] in omg(verb, "--help").out
+    assert VERBS[verb].purpose in omg(verb, "--help").out
     assert yaml.safe_load(omg(verb, "--cfg", "job").out)["seed"] == 0
 
 

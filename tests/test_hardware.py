@@ -15,6 +15,7 @@ from omg.features.encoders.face import AlignedFace
 from omg.features.encoders.speech import Speech
 from omg.features.extraction import Extraction
 from omg.features.picture.face import MeanFace
+from omg.features.workers import Workplace
 from omg.hardware import choose_device, within_memory
 from tests.making import CPU
 from tests.test_regressors import MAKERS, make_task
@@ -46,7 +47,7 @@ def test_mixed_precision_gives_like_features_under_another_key(
     ]
 
     def features(device):
-        found = Extraction(clips, extractors, FeatureCache(tmp_path), device).load()
+        found = Extraction(clips, extractors, Workplace(FeatureCache(tmp_path), device)).load()
         return [own.outcomes[0].ravel() for own in found.values()]
 
     for full, mixed in zip(features(CPU), features(mixing()), strict=True):

@@ -22,6 +22,6 @@ def test_rrelieff_gives_the_reference_weights(sigma, expected):
 def test_interacting_features_rank_first_and_constant_ones_last(selector):
     x = np.random.default_rng(0).uniform(-1, 1, (250, 6))
     x[:, 0] = 3
-    ranking = selector.rank(x, x[:, 2] * x[:, 4])
+    ranking = np.argsort(-selector.relevance(x, x[:, 2] * x[:, 4]))
     assert set(ranking[:2]) == {2, 4}
     assert ranking[-1] == 0

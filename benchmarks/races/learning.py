@@ -55,7 +55,7 @@ def counts(media, scratch):
 
     def candidates(x):
         x = MinMaxScaler().fit(x[:2442]).transform(x)
-        x = x[:, RReliefF().rank(x[:2442], task.train.labels)]
+        x = x[:, np.argsort(-RReliefF().relevance(x[:2442], task.train.labels))]
         for count, cost, gamma in product(range(1, 77), grid, grid):
             yield SVR(C=cost, gamma=gamma), x[:, :count]
 

@@ -11,6 +11,9 @@ hydra:
   sweep:
     dir: mlruns/sweeps/${now:%Y-%m-%d_%H-%M-%S}
     subdir: .
+  callbacks:
+    sweep:
+      _target_: omg.cli.sweeps.OpenSweep
   help:
     template: |
       ${oc.env:OMG_HELP}

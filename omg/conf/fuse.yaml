@@ -4,9 +4,10 @@ defaults:
   - data: null # by default that of the runs
   - fusion: auto
 
-runs: null # ids; by default each model's best run on the data
+runs: null # ids of runs or sweeps; by default each model's best run on the data
 files: null # prediction tables, in place of runs
 output: null # a file for the fused test predictions
 modalities: null
 without: null
 metric: null # ccc, pcc or mse: what settings are chosen by, in place of each paper's own
+force: false # in a sweep, redo the trials that have finished

@@ -9,7 +9,7 @@ from hydra.core.override_parser.types import Quote, QuotedString
 TEXT_KEY = re.compile(
     r"data\.(path|root|videos|ratings|record)"
     r"|(member\.[^.]+\.)?(features(\.\w+)*\.(weights|network)|backbone)"
-    r"|cache_dir|input|output|truth|predictions|run"
+    r"|cache_dir|input|output|truth|predictions|run|ray|name"
 )
 LIST_KEY = re.compile(r"runs|files|targets|table|(member\.[^.]+\.)?features\.(path|columns)")
 OVERRIDE = re.compile(r"(\+{0,2})([\w./-]+)=(.*)", re.DOTALL)

@@ -2,23 +2,45 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, cast
 
-from hydra import compose
+from hydra import compose, initialize_config_module
 from hydra.core.global_hydra import GlobalHydra
+from hydra.errors import HydraException
+from hydra.initialize import get_gh_backup, restore_gh_from_backup
 from omegaconf import DictConfig, OmegaConf, open_dict
+from omegaconf.errors import OmegaConfBaseException
 from platformdirs import user_cache_dir
 
+from omg.config import arguments, messages
 from omg.console import some
 from omg.errors import OmgError
 
 # What members take from their experiment. Only `OWN` may differ between them.
 OWN = ("backbone", "frames_per_second", "metric", "seed", "folds", "repeats", "refit")
-SHARED = ("data", "targets", "device", "cache_dir", "max_broken")
+SHARED = ("data", "targets", "device", "cache_dir", "max_broken", "ray", "force")
 
 OmegaConf.register_new_resolver("user_cache", lambda: user_cache_dir("omg"), replace=True)
 OmegaConf.register_new_resolver("either", lambda first, second: first or second, replace=True)
+
+
+def from_words(verb: str, words: Sequence[str], config_dir: Path | None = None) -> dict[str, Any]:
+    """What the command would compose, also inside a program that uses Hydra itself."""
+    backup = get_gh_backup()
+    GlobalHydra.instance().clear()
+    try:
+        with initialize_config_module("omg.conf", version_base="1.3"):
+            if config_dir:  # as --config-dir does
+                loader: Any = GlobalHydra.instance().config_loader()
+                loader.get_search_path().append("user", f"file://{config_dir.absolute()}")
+                loader.repository.initialize_sources(loader.get_search_path())
+            return resolve(*_compose(verb, arguments.rewrite(list(words))))
+    except (HydraException, OmegaConfBaseException) as error:
+        raise OmgError(messages.explain(error, verb)) from None
+    finally:
+        restore_gh_from_backup(backup)
 
 
 def resolve(config: DictConfig, hydra: Any) -> dict[str, Any]:
@@ -65,13 +87,17 @@ def _member(name: str, tuned: Any, experiment: DictConfig, hydra: Any) -> dict[s
 
     overrides = _choices(name) | {"name": _literal(name)} | overrides
     words = [f"{key}={value}" for key, value in overrides.items()]
-    config = compose("train", words, return_hydra_config=True)
-    with open_dict(config):
-        member_hydra = config.pop("hydra")
-        inherited = cast(dict[str, Any], OmegaConf.to_container(experiment))
-        for key in {*OWN, *SHARED} - overrides.keys():
-            config[key] = inherited[key]
+    config, member_hydra = _compose("train", words)
+    inherited = cast(dict[str, Any], OmegaConf.to_container(experiment))
+    for key in {*OWN, *SHARED} - overrides.keys():
+        config[key] = inherited[key]
     return resolve(config, member_hydra)
+
+
+def _compose(verb: str, words: list[str]) -> tuple[DictConfig, Any]:
+    config = compose(verb, words, return_hydra_config=True)
+    with open_dict(config):
+        return config, config.pop("hydra")
 
 
 def _choices(name: str) -> dict[str, str]:

@@ -4,12 +4,19 @@ import re
 
 from hydra.errors import MissingConfigException, OverrideParseException
 
+from omg.errors import MissingExtraError
+
+PLUGINS = ("joblib", "submitit", "ray", "optuna")  # each is the name of an extra
+
 
 def explain(error: BaseException, verb: str) -> str:
     text = str(error).strip()
     first = text.splitlines()[0]
     if isinstance(error, MissingConfigException) and error.options:
         group, _, name = str(error.missing_cfg_file).rpartition("/")
+        extra = name.partition("_")[0]
+        if group.startswith("hydra/") and extra in PLUGINS and extra not in str(error.options):
+            return str(MissingExtraError(f"{group}={name}", extra))
         return f"there is no {group} '{name}'; choose from {', '.join(error.options)}"
     if isinstance(error, OverrideParseException):
         return f"cannot read the override '{error.override}'; write KEY=VALUE, quoting odd values"

@@ -3,7 +3,15 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import Annotated, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+)
 
 from omg.component import OneOrMore, Spec, UserPath
 from omg.errors import OmgError
@@ -31,6 +39,7 @@ class Common(Settings):
 
 class Choosing(Common):
     metric: Literal["ccc", "pcc", "mse"] | None
+    force: bool
 
 
 class Extracting(Choosing):
@@ -41,6 +50,7 @@ class Extracting(Choosing):
     folds: Annotated[int, Field(ge=3)] | None
     repeats: PositiveInt
     refit: bool
+    ray: str | None
 
 
 class Fusing(Settings):
@@ -82,14 +92,44 @@ class FuseSettings(Choosing, Fusing):
     output: UserPath | None
 
 
-class PredictSettings(Common):
+class OfRun(Common):
     targets: Names | None  # type: ignore[assignment]
     run: str
+    trust: bool
+
+
+class PredictSettings(OfRun):
     input: UserPath
     output: UserPath
     table: Paths | None
     per_second: bool | None
-    trust: bool
+
+
+class AblateSettings(OfRun):
+    output: UserPath | None
+
+
+class ReportSettings(OfRun):
+    runs: Names | None
+    top: PositiveInt
+    metric: Literal["ccc", "pcc", "mse"]
+    output: UserPath
+
+
+class FacesSettings(OfRun):
+    input: UserPath | None
+    clips: Annotated[int, Field(ge=1, le=500)]
+    output: UserPath
+
+
+class ExportSettings(OfRun):
+    output: UserPath
+    weights: bool
+
+
+class CacheSettings(Common):
+    unused_days: NonNegativeFloat | None
+    keep_gb: NonNegativeFloat | None
 
 
 class CompareSettings(Common):

@@ -42,7 +42,7 @@ class Inventory:
 
     @property
     def title(self) -> str:
-        return f"{self.name}, synthetic clips" if self.synthetic else self.name
+        return title(self.name, synthetic=self.synthetic)
 
     @property
     def tied_groups(self) -> "pd.Series[str]":
@@ -94,6 +94,10 @@ class Inventory:
 
     def _clips(self) -> pd.DataFrame:
         return pd.DataFrame({"split": self.split, "media": self.media})
+
+
+def title(name: str, *, synthetic: bool) -> str:
+    return f"{name}, synthetic clips" if synthetic else name
 
 
 def _unequal(first: pd.Series, second: pd.Series, keys: pd.Index) -> pd.Index:

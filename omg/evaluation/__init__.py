@@ -1,1 +1,1 @@
-"""Scores, and the tables that show them."""
+"""Scores, and the tables, plots and report that show them."""

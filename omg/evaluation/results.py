@@ -1,19 +1,22 @@
 """A system's predictions, as the parts that are scored."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from omg.data.corpus import SPLITS
+from omg.data.inventory import Inventory
 
 OUT_OF_FOLD = "out_of_fold"
+HELD_OUT = {"validation": "Validation", OUT_OF_FOLD: "Cross-validation", "test": "Test"}
 
 
 @dataclass(frozen=True)
 class Results:
     predictions: pd.DataFrame  # of every split
     out_of_fold: pd.DataFrame | None = None  # of the training and validation clips
+    seeds: Mapping[int, pd.DataFrame] = field(default_factory=dict)  # if it is the mean of several
 
     def parts(self, split: "pd.Series[str]") -> Iterator[tuple[str, pd.DataFrame]]:
         """Each split that has rows, by its name, and the out-of-fold rows."""
@@ -23,3 +26,22 @@ class Results:
                 yield name, self.predictions[split == name]
         if self.out_of_fold is not None:
             yield OUT_OF_FOLD, self.out_of_fold
+
+
+def held_out(
+    data: Inventory, systems: Mapping[str, Results]
+) -> Iterator[tuple[str, pd.DataFrame, dict[str, pd.DataFrame]]]:
+    """For each part with labels: its name, the labels, and the predictions of those with any."""
+    parts = {name: dict(results.parts(data.split)) for name, results in systems.items()}
+    for part in HELD_OUT:
+        if tables := {name: own[part] for name, own in parts.items() if part in own}:
+            truth = data.labels.loc[next(iter(tables.values())).index].dropna(how="all")
+            if len(truth):
+                yield part, truth, {n: table.reindex(truth.index) for n, table in tables.items()}
+
+
+def for_study(data: Inventory, results: Results) -> tuple[str, pd.DataFrame, pd.DataFrame] | None:
+    """The part to look at closely. The test clips come last, since looking shapes later choices."""
+    parts = {part: (truth, own[""]) for part, truth, own in held_out(data, {"": results})}
+    part = next((part for part in (OUT_OF_FOLD, "validation", "test") if part in parts), None)
+    return None if part is None else (HELD_OUT[part], *parts[part])

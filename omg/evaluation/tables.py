@@ -1,17 +1,18 @@
-"""Result tables for the terminal."""
+"""Results as tables of text."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
-from omg.console import print_table
+from omg.console import Sheet, key_text
 from omg.data.inventory import Inventory
 from omg.data.seconds import is_continuous
 from omg.evaluation.agreement import agreement
 from omg.evaluation.intervals import LEAST_GROUPS, intervals
-from omg.evaluation.metrics import MEASURES, Scores, score, score_by_film
-from omg.evaluation.results import OUT_OF_FOLD, Results
+from omg.evaluation.metrics import MEASURES, Metric, Scores, score, score_by_film
+from omg.evaluation.results import HELD_OUT, OUT_OF_FOLD, Results, for_study, held_out
 
 TITLES = {
     "validation": "Validation (used to choose settings)",
@@ -22,62 +23,112 @@ TITLES = {
 Row = list[str]
 
 
-def held_out(
-    data: Inventory, systems: Mapping[str, Results]
-) -> Iterator[tuple[str, pd.DataFrame, dict[str, pd.DataFrame]]]:
-    """For each part with labels: its title, the labels, and the predictions of those with any."""
-    parts = {name: dict(results.parts(data.split)) for name, results in systems.items()}
-    for part, title in TITLES.items():
-        if tables := {name: own[part] for name, own in parts.items() if part in own}:
-            truth = data.labels.loc[next(iter(tables.values())).index].dropna(how="all")
-            if len(truth):
-                yield title, truth, {n: table.reindex(truth.index) for n, table in tables.items()}
-
-
-def print_scores(data: Inventory, systems: Mapping[str, Results]) -> None:
+def score_sheets(data: Inventory, systems: Mapping[str, Results]) -> Iterator[Sheet]:
     """The papers' result table, with intervals and coverage, for each held-out part."""
+    yield from (_seeds(data, name, own) for name, own in systems.items() if own.seeds)
     names = (f"{metric.upper()} {target}" for metric in MEASURES for target in data.labels)
     header = ["Model", *names, "Coverage"]
-    for title, truth, tables in held_out(data, systems):
+    for part, truth, tables in held_out(data, systems):
+        title, legend = TITLES[part], bracket_legend(data.group.loc[truth.index])
         rows = [[name, *_pooled(truth, table, data.group)] for name, table in tables.items()]
         how = ", all seconds pooled" if is_continuous(truth.index) else ""
-        print_table(f"{title}{how}: {data.title}", header, [*rows, *_raters(data, truth.index)])
-        print_legend(data.group.loc[truth.index])
+        rows += _raters(data, truth.index)
+        yield Sheet(f"{title}{how}: {data.title}", header, rows, legend)
         if how:
             rows = [[name, *_by_film(truth, table)] for name, table in tables.items()]
-            print_table(f"{title}, mean over films: {data.title}", header, rows)
+            yield Sheet(f"{title}, mean over films: {data.title}", header, rows)
+        has = pd.DataFrame({name: table.notna().all(axis=1) for name, table in tables.items()})
+        if 0 < (shared := has.all(axis=1)).sum() < has.any(axis=1).sum():
+            rows = [[n, *_pooled(truth[shared], t[shared], data.group)] for n, t in tables.items()]
+            yield Sheet(f"{title}, on the clips that all predict: {data.title}", header, rows)
 
 
-def print_seeds(data: Inventory, model: str, seeds: Sequence[pd.DataFrame]) -> None:
-    rows = []
-    for title, truth, tables in held_out(data, {str(n): Results(t) for n, t in enumerate(seeds)}):
-        found = ([score(truth[t], table[t]) for table in tables.values()] for t in truth)
-        each = (pd.Series([own.ccc for own in scores if own], dtype=float) for scores in found)
-        rows.append([title, *(f"{cell(ccc.mean())} ± {cell(ccc.std())}" for ccc in each)])
-    header = ["Split", *(f"CCC {target}" for target in data.labels)]
-    print_table(f"{model}, mean and deviation over {len(seeds)} seeds: {data.title}", header, rows)
+def standings_sheet(
+    title: str, table: pd.DataFrame, metric: Metric, runs: Mapping[str, str], heading: str = "Model"
+) -> Sheet:
+    """A row for each system in `runs`, which gives its run's id or what stands in for that."""
+    present = set(zip(table["part"], table["target"], strict=True))
+    columns = [(p, t) for p in HELD_OUT for t in table["target"].unique() if (p, t) in present]
+    cells = {
+        (row["system"], row["part"], row["target"]): cell(row[metric])
+        + (brackets((row["ccc_low"], row["ccc_high"])) if metric == "ccc" else "")
+        for row in table.to_dict("records")
+    }
+    coverage = table.groupby("system")["coverage"].min().map("{:.0%}".format)
+    rows = [
+        [name, *(cells.get((name, *key), "-") for key in columns), coverage.get(name, "-"), run]
+        for name, run in runs.items()
+    ]
+    header = [heading, *(f"{HELD_OUT[part]} {target}" for part, target in columns), "Coverage"]
+    legend = f"{metric.upper()} on the clips that all rows predict, best on validation first."
+    if table["ccc_low"].notna().any() and metric == "ccc":
+        legend += " Brackets are 95% intervals over groups."
+    return Sheet(title, [*header, "Run"], rows, legend)
 
 
-def print_legend(group: "pd.Series[str]") -> None:
-    if group.nunique() >= LEAST_GROUPS:
-        print(f"\nBrackets are 95% intervals, from resampling {group.nunique()} groups.")
+def change_sheets(data: Inventory, table: pd.DataFrame) -> Iterator[Sheet]:
+    """For a table of `changes` whose first system is the baseline."""
+    names = (f"{what} {target}" for target in data.labels for what in ("CCC", "Change in"))
+    header = ["Modalities", *names, "Clips"]
+    legend = "Changes are from the first row, on the same clips. Brackets are paired 95% intervals."
+    for part, own in table.groupby("part", sort=False):
+        rows: list[Row] = []
+        for name, scores in own.groupby("system", sort=False):
+            row = [str(name)]
+            for s in scores.set_index("target").reindex(data.labels.columns).to_dict("records"):
+                change = f"{s['change']:+.4f}{brackets((s['change_low'], s['change_high']))}"
+                row += [cell(s["ccc"]), change if rows and not math.isnan(s["change"]) else ""]
+            rows.append([*row, str(scores["clips"].max())])
+        yield Sheet(f"{TITLES[str(part)]}: {data.title}", header, rows, legend)
 
 
-def print_weights(weights: pd.DataFrame) -> None:
+def weights_sheet(weights: pd.DataFrame) -> Sheet:
     """A row per member and a column per target: NaN if left out, 0 if selection dropped it."""
     rows = [
         [str(name), *(cell(weight, "left out") if weight else "dropped" for weight in row)]
         for name, row in weights.iterrows()
     ]
-    print_table("Fusion weights", ["Model", *weights.columns], rows)
+    return Sheet("Fusion weights", ["Model", *weights.columns], rows)
+
+
+def worst_sheets(data: Inventory, results: Results, count: int) -> Iterator[Sheet]:
+    if study := for_study(data, results):
+        part, truth, predicted = study
+        errors = np.square((predicted - truth) / truth.std()).mean(axis=1)
+        rows = [
+            [
+                key_text(key),
+                data.group[key],
+                *(cell(own[target][key]) for target in truth for own in (truth, predicted)),
+            ]
+            for key in errors.dropna().nlargest(count).index
+        ]
+        names = (f"{what} {target}" for target in truth for what in ("Rated", "Predicted"))
+        legend = "By squared error, in each target's deviations. Check these for wrong labels too."
+        yield Sheet(f"{part}: {data.title}", ["Clip", "Group", *names], rows, legend)
+
+
+def bracket_legend(group: "pd.Series[str]") -> str:
+    enough = (count := group.nunique()) >= LEAST_GROUPS
+    return f"Brackets are 95% intervals, from resampling {count} groups." if enough else ""
 
 
 def cell(value: float, absent: str = "-") -> str:
     return absent if math.isnan(value) else f"{value:.4f}"
 
 
-def brackets(interval: tuple[float, float] | None) -> str:
-    return " [{:.3f}, {:.3f}]".format(*interval) if interval else ""
+def brackets(interval: Sequence[float] | None) -> str:
+    return " [{:.3f}, {:.3f}]".format(*interval) if interval and pd.notna(interval[0]) else ""
+
+
+def _seeds(data: Inventory, model: str, results: Results) -> Sheet:
+    rows, seeds = [], {str(seed): Results(table) for seed, table in results.seeds.items()}
+    for part, truth, tables in held_out(data, seeds):
+        found = ([score(truth[t], table[t]) for table in tables.values()] for t in truth)
+        each = (pd.Series([own.ccc for own in scores if own], dtype=float) for scores in found)
+        rows.append([TITLES[part], *(f"{cell(ccc.mean())} ± {cell(ccc.std())}" for ccc in each)])
+    header = ["Split", *(f"CCC {target}" for target in data.labels)]
+    return Sheet(f"{model}, mean and deviation over {len(seeds)} seeds: {data.title}", header, rows)
 
 
 def _pooled(truth: pd.DataFrame, predicted: pd.DataFrame, group: "pd.Series[str]") -> Row:

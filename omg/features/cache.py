@@ -1,18 +1,23 @@
 """Features on disk, under keys of everything that decides their values."""
 
 import hashlib
+import io
 import json
+import os
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from zipfile import BadZipFile
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
+from filelock import BaseFileLock, FileLock
 from numpy.typing import NDArray
 
 from omg.atomic import replacing
+from omg.component import foreign_code
 from omg.console import progress
 from omg.data.copies import checksum
 from omg.data.corpus import Clip
@@ -33,11 +38,12 @@ class FeatureCache:
 
     def clip_keys(self, clips: pd.Series) -> "pd.Series[str]":
         """Names for the clips' content, so a moved corpus keeps its features. Empty if no file."""
-        files = [path for path in {clip.path for clip in clips} if path and path.is_file()]
+        files = [path for path in {clip.path for clip in clips} if path and os.path.isfile(path)]
         content = {}
         with progress("Reading checksums", len(files), "file") as bar:
             for path in files:
-                content[path] = self._content(path)
+                if os.access(path, os.R_OK):
+                    content[path] = self._content(path)
                 bar.update()
 
         def key(clip: Clip) -> str:
@@ -50,8 +56,17 @@ class FeatureCache:
     def shelf(self, extractor: "Extractor", *, mixed: bool = False) -> Path:
         versions = extractor.version, extractor.source.version
         rounding = ["bfloat16"] if mixed and extractor.source.weights_digest() else []
-        key = digest([extractor.spec(), versions, extractor.weights_digest(), *rounding])
-        return self.root / "features" / f"{type(extractor.source).__name__}-{key}"
+        spec = extractor.spec()
+        key = digest([spec, versions, extractor.weights_digest(), *rounding, *foreign_code(spec)])
+        shelf = self.root / "features" / f"{type(extractor.source).__name__}-{key}"
+        with suppress(OSError):  # it may be new, or another user's
+            os.utime(shelf)  # pruning goes by the last use
+        return shelf
+
+    def lock(self, kind: str, name: str) -> BaseFileLock:
+        """Held while making something, so that processes on one cache never both make it."""
+        # A kind's names share 4,096 files, or there would be one for each clip.
+        return FileLock(self.root / "locks" / f"{kind}-{digest(name)[:3]}")
 
     def has(self, shelf: Path, key: str) -> bool:
         return (shelf / f"{key}.npz").exists()
@@ -65,11 +80,18 @@ class FeatureCache:
         self.write_arrays(shelf, key, {"outcome": outcome})
 
     def read_arrays(self, shelf: Path, key: str) -> dict[str, NDArray[Any]]:
-        """Nothing if the entry is absent or damaged, which the zip format's checksum reveals."""
+        """Nothing if the entry is absent or damaged. A damaged one is removed."""
+        path = shelf / f"{key}.npz"
         try:
-            with (shelf / f"{key}.npz").open("rb") as file:
-                return dict(np.load(file))
-        except (OSError, EOFError, ValueError, KeyError, NotImplementedError, BadZipFile):
+            content = path.read_bytes()
+        except FileNotFoundError:
+            return {}
+        try:
+            with ZipFile(io.BytesIO(content)) as archive:  # which checks each part's checksum
+                parts = {name: archive.read(name) for name in archive.namelist()}
+            return {name[:-4]: np.load(io.BytesIO(part)) for name, part in parts.items()}
+        except Exception:  # damage surfaces as a dozen kinds of error
+            path.unlink(missing_ok=True)
             return {}
 
     def write_arrays(self, shelf: Path, key: str, arrays: Mapping[str, Any]) -> None:

@@ -4,16 +4,15 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
-import torch
 
 from omg.data.corpus import unit_of
-from omg.features.cache import FeatureCache
 from omg.features.encoders.text import Text
 from omg.features.extractor import Extractor
 from omg.features.media_extraction import MediaExtraction
 from omg.features.outcomes import Features, Rows
 from omg.features.precomputed import FeatureTable
 from omg.features.text_extraction import TextExtraction
+from omg.features.workers import Workplace
 
 
 class Extraction:
@@ -23,12 +22,10 @@ class Extraction:
         self,
         clips: pd.Series,
         extractors: Iterable[Extractor],
-        cache: FeatureCache,
-        device: torch.device,
-        max_broken: float = 1.0,
+        place: Workplace,
         tables: Sequence[Path] | None = None,
     ) -> None:
-        """Over `max_broken` unreadable clips stop it. `tables` replace precomputed features'."""
+        """`tables` replace those of precomputed features."""
         self.unit = unit_of(clips)
         self._extractors = list(dict.fromkeys(extractors))
         self._tables: dict[Extractor, Features] = {}
@@ -38,10 +35,10 @@ class Extraction:
             if isinstance(extractor, FeatureTable):
                 self._tables[extractor] = extractor.look_up(clips.index, tables)
             elif isinstance(extractor, Text):
-                self._texts[extractor] = TextExtraction(clips, extractor, cache, device, max_broken)
+                self._texts[extractor] = TextExtraction(clips, extractor, place)
             else:
                 of_media.append(extractor)
-        self._media = MediaExtraction(clips, of_media, cache, device, max_broken)
+        self._media = MediaExtraction(clips, of_media, place)
 
     def fill(self) -> dict[str, tuple[int, int]]:
         """Extract what the cache lacks. Return by unit how many that was, and of how many."""

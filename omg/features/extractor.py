@@ -57,6 +57,15 @@ class Extractor(Component, ABC):
     def modalities(self) -> list[Modality]:
         return list(dict.fromkeys(channel.modality for channel in self.channels))
 
+    @property
+    def tables(self) -> Sequence[Path]:
+        """The files besides media that decide its values."""
+        return ()
+
+    def names(self, width: int) -> list[str]:
+        """Of its `width` features."""
+        return [str(number) for number in range(width)]
+
     def suited(self, clips: pd.Series) -> Self:
         """This extractor without the channels that the clips do not support."""
         return self
@@ -94,6 +103,11 @@ class Extractor(Component, ABC):
 
     def load(self, folder: Path) -> Self:
         return self
+
+    def packed(self, folder: Path) -> Self:
+        """This extractor, reading its pretrained weights from copies that it puts in `folder`."""
+        parts = {name: part.packed(folder) for name, part in self if isinstance(part, Extractor)}
+        return self.model_copy(update=parts)
 
 
 class SoundExtractor(Extractor):

@@ -1,48 +1,34 @@
 """Features of picture and sound: from the cache where it has them, otherwise from the media."""
 
+import os
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
+from functools import partial
 from pathlib import Path
-from threading import Event
 
 import pandas as pd
-import torch
 
 from omg.console import progress
 from omg.data.corpus import Clip, unit_of
-from omg.errors import BrokenMediaError, OmgError
-from omg.features.cache import FeatureCache, Outcome
-from omg.features.clip_pass import WHOLE, Window, extract_clip
+from omg.errors import OmgError
+from omg.features.cache import Outcome
+from omg.features.clip_job import ClipJob, Report
+from omg.features.clip_pass import WHOLE, Window
+from omg.features.cluster import on_cluster
 from omg.features.extractor import Extractor
 from omg.features.outcomes import NO_MEDIA, Features, Rows
-from omg.features.workers import shared_out
+from omg.features.workers import Workplace, shared_out
 from omg.hardware import mixes_precision
-from omg.media.recording import Recording
-
-NO_FILE = "there is no such file"
-
-
-@dataclass
-class _Job:
-    """What one decoding pass must supply."""
-
-    keys: dict[Window, str] = field(default_factory=dict)
-    extractors: dict[Extractor, None] = field(default_factory=dict)
 
 
 class MediaExtraction:
-    def __init__(
-        self,
-        clips: pd.Series,
-        extractors: Iterable[Extractor],
-        cache: FeatureCache,
-        device: torch.device,
-        max_broken: float,
-    ) -> None:
-        self._clips, self._cache, self._device, self._max_broken = clips, cache, device, max_broken
-        self._shelves = {own: cache.shelf(own, mixed=mixes_precision(device)) for own in extractors}
-        self._keys = cache.clip_keys(clips) if self._shelves else pd.Series("", clips.index)
+    def __init__(self, clips: pd.Series, extractors: Iterable[Extractor], place: Workplace) -> None:
+        self._clips, self._place, self._cache = clips, place, place.cache
+        mixed = mixes_precision(place.device)
+        self._shelves = {own: self._cache.shelf(own, mixed=mixed) for own in extractors}
+        self._keys = self._cache.clip_keys(clips) if self._shelves else pd.Series("", clips.index)
         self._broken: dict[str, str] = {}  # never cached: the fault may be the disk's, and pass
         self._lost, self._listed = 0, sum(clip.path is not None for clip in clips)
 
@@ -54,71 +40,86 @@ class MediaExtraction:
         if self._shelves:
             for clip in self._clips[self._keys == ""]:
                 if clip.path:
-                    self._lose(clip, NO_FILE, 1)
-        extracted = self._extract(slice(None), lambda shelf, key: not self._cache.has(shelf, key))
-        return extracted, len(set(self._keys) - {""})
+                    self._lose(clip, _why_unopened(clip.path), 1)
+        return self._extract(slice(None)), len(set(self._keys) - {""})
 
     def load(self, extractor: Extractor, rows: Rows) -> Features:
-        shelf = self._shelves[extractor]
-        clips, keys = self._clips.iloc[rows], self._keys.iloc[rows]
+        shelf, clips = self._shelves[extractor], self._clips.iloc[rows]
 
-        def stored(shelf: Path, key: str) -> Outcome | None:
+        def stored(clip: Clip, key: str) -> Outcome | None:
+            if not key:
+                return _why_unopened(clip.path) if clip.path else NO_MEDIA
             return self._broken.get(key) or self._cache.read(shelf, key)
 
-        def outcome(clip: Clip, key: str) -> Outcome:
-            if not key:
-                return NO_FILE if clip.path else NO_MEDIA
-            if (entry := stored(shelf, key)) is None:  # damaged: redo all such rows together
-                self._extract(rows, lambda shelf, key: stored(shelf, key) is None)
-                if (entry := stored(shelf, key)) is None:
-                    raise OmgError(f"{shelf} loses what is written to it; set another cache_dir")
-            return entry
+        for _ in range(2):
+            outcomes = list(map(stored, clips, self._keys.iloc[rows]))
+            if all(outcome is not None for outcome in outcomes):
+                return Features(pd.Series(outcomes, clips.index, dtype=object))
+            self._extract(rows)  # entries were damaged, or pruned meanwhile
+        raise OmgError(f"{shelf} loses what is written to it; set another cache_dir")
 
-        return Features(pd.Series(list(map(outcome, clips, keys)), clips.index, dtype=object))
-
-    def _extract(self, rows: Rows, lacks: Callable[[Path, str], bool]) -> int:
-        jobs: dict[Clip, _Job] = defaultdict(_Job)
-        # By content, so that copies of a clip are extracted once.
-        distinct = dict(zip(self._keys.iloc[rows], self._clips.iloc[rows], strict=True))
-        for key, clip in distinct.items():
-            if lacking := [e for e, shelf in self._shelves.items() if key and lacks(shelf, key)]:
-                job = jobs[Clip(clip.path, clip.start, clip.end)]
-                job.keys[clip.window or WHOLE] = key
-                job.extractors |= dict.fromkeys(lacking)
-        total = sum(len(job.keys) for job in jobs.values())
-
-        def work(clip: Clip, stop: Event) -> str | None:
-            """Why the clip cannot be read, if it cannot."""
-            job = jobs[clip]
-
-            def deliver(extractor: Extractor, window: Window, outcome: Outcome) -> None:
-                self._cache.write(self._shelves[extractor], job.keys[window], outcome)
-                if extractor == next(iter(job.extractors)):
-                    bar.update()
-
-            assert clip.path
-            try:
-                recording = Recording(clip.path, clip.start, clip.end)
-                extract_clip(recording, job.keys, job.extractors, self._device, deliver, stop)
-            except BrokenMediaError as error:
-                return str(error)
-            return None
-
+    def _extract(self, rows: Rows) -> int:
+        jobs, extracted = self._jobs(rows), 0
         with (
-            progress("Extracting", total, unit_of(self._clips)) as bar,
-            shared_out(work, list(jobs)) as faults,
+            progress("Extracting", sum(len(job.keys) for job in jobs), unit_of(self._clips)) as bar,
+            closing(self._carry_out(jobs, bar.update)) as reports,
         ):
-            for (clip, job), fault in zip(jobs.items(), faults, strict=True):
-                if fault:
-                    self._broken |= dict.fromkeys(job.keys.values(), fault)
-                    self._lose(clip, fault, int(self._keys.isin(job.keys.values()).sum()))
-        return total
+            for job, report in reports:
+                extracted += report.extracted
+                if report.fault:
+                    self._broken |= dict.fromkeys(job.keys.values(), report.fault)
+                    lost = int(self._keys.isin(job.keys.values()).sum())
+                    self._lose(job.clip, report.fault, lost)
+        return extracted
+
+    def _jobs(self, rows: Rows) -> list[ClipJob]:
+        """One for each stretch of a file that the cache lacks anything of."""
+        wanted: dict[Clip, dict[Window, str]] = defaultdict(dict)
+        # By content, so that copies of a clip are extracted once.
+        for key, clip in dict(
+            zip(self._keys.iloc[rows], self._clips.iloc[rows], strict=True)
+        ).items():
+            known = not key or key in self._broken
+            if not known and not all(self._cache.has(s, key) for s in self._shelves.values()):
+                wanted[Clip(clip.path, clip.start, clip.end)][clip.window or WHOLE] = key
+        place = self._shelves, self._cache, self._place.device
+        return [ClipJob(clip, keys, *place) for clip, keys in wanted.items()]
+
+    def _carry_out(
+        self, jobs: Sequence[ClipJob], advance: Callable[[int], object]
+    ) -> Generator[tuple[ClipJob, Report], None, None]:
+        if jobs and self._place.cluster:
+            for shelf in self._shelves.values():  # by which a node knows that it shares the cache
+                shelf.mkdir(parents=True, exist_ok=True)
+            with on_cluster(self._place.cluster, jobs) as reports:
+                for job, report in zip(jobs, reports, strict=True):
+                    advance(len(job.keys))
+                    yield job, report
+            return
+        for wait in (False, True):  # clips that another process has in hand are left until last
+            busy = []
+            work = partial(ClipJob.run, wait=wait, tick=partial(advance, 1))
+            with shared_out(work, jobs) as reports:
+                for job, report in zip(jobs, reports, strict=True):
+                    if report.busy:
+                        busy.append(job)
+                    else:
+                        advance(len(job.keys) - report.extracted)
+                        yield job, report
+            jobs = busy
 
     def _lose(self, clip: Clip, reason: str, rows: int) -> None:
         """Count unreadable rows, so that a wrong folder cannot yield a score."""
         self._lost += rows
-        if self._lost > self._max_broken * self._listed:
+        if self._lost > (share := self._place.max_broken) * self._listed:
             raise OmgError(
-                f"over {self._max_broken:.0%} of the {self._listed} clips are unreadable, such as "
+                f"over {share:.0%} of the {self._listed} clips are unreadable, such as "
                 f"{clip.path}: {reason}; check the paths and files, or raise max_broken"
             )
+
+
+def _why_unopened(path: Path) -> str:
+    if os.path.isfile(path):
+        return "you have no permission to read it"
+    is_url = any(re.fullmatch(r"[a-z]{3,6}:", part) for part in path.parts)
+    return "it is a URL, and only local files are read" if is_url else "there is no such file"

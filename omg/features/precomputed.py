@@ -29,6 +29,13 @@ class FeatureTable(Extractor):
     def modality(self) -> Modality:
         return self.kind
 
+    @property
+    def tables(self) -> Sequence[Path]:
+        return self.path
+
+    def names(self, width: int) -> list[str]:
+        return list(self.columns or ())
+
     def unsupported(self, clips: pd.Series) -> str | None:
         return None
 

@@ -3,32 +3,25 @@
 from collections.abc import Sequence
 
 import pandas as pd
-import torch
 
 from omg.console import progress
-from omg.features.cache import FeatureCache, Outcome, digest
+from omg.features.cache import Outcome, digest
 from omg.features.encoders.text import BATCH, Text
 from omg.features.media_extraction import MediaExtraction
 from omg.features.outcomes import Features, Rows
+from omg.features.workers import Workplace
 
 
 class TextExtraction:
-    def __init__(
-        self,
-        clips: pd.Series,
-        extractor: Text,
-        cache: FeatureCache,
-        device: torch.device,
-        max_broken: float,
-    ) -> None:
-        self._extractor, self._cache, self._device = extractor, cache, device
+    def __init__(self, clips: pd.Series, extractor: Text, place: Workplace) -> None:
+        self._extractor, self._cache, self._device = extractor, place.cache, place.device
         whence = {"transcriber": None, "needs_transcripts": False}  # changes no word's features
-        self._shelf = cache.shelf(extractor.model_copy(update=whence))
+        self._shelf = self._cache.shelf(extractor.model_copy(update=whence))
         self._words = clips.map(lambda clip: clip.transcript or "").astype(object)
         self._reasons = pd.Series("no transcript", clips.index, dtype=object)
         unwritten = clips[[bool(clip.path and not clip.transcript) for clip in clips]]
         scribes = [extractor.transcriber] if extractor.transcriber and len(unwritten) else []
-        self._listening = MediaExtraction(unwritten, scribes, cache, device, max_broken)
+        self._listening = MediaExtraction(unwritten, scribes, place)
 
     def fill(self) -> dict[str, tuple[int, int]]:
         counts = {"transcription": self._listening.fill()}
@@ -37,11 +30,12 @@ class TextExtraction:
             self._words.update(heard.outcomes[heard.present].map(transcriber.read))
             self._reasons.update(heard.reasons)
         texts = set(self._words) - {""}
-        lacking = [text for text in texts if not self._cache.has(self._shelf, digest(text))]
-        lacking.sort(key=lambda text: (len(text), text))  # so that batches need little padding
-        with progress("Extracting", len(lacking), "transcript") as bar:
-            for first in range(0, len(lacking), BATCH):
-                bar.update(len(self._encode(lacking[first : first + BATCH])))
+        with self._cache.lock("text", self._shelf.name):
+            lacking = [text for text in texts if not self._cache.has(self._shelf, digest(text))]
+            lacking.sort(key=lambda text: (len(text), text))  # so that batches need little padding
+            with progress("Extracting", len(lacking), "transcript") as bar:
+                for first in range(0, len(lacking), BATCH):
+                    bar.update(len(self._encode(lacking[first : first + BATCH])))
         return counts | {"transcript": (len(lacking), len(texts))}
 
     def load(self, rows: Rows) -> Features:

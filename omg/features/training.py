@@ -4,35 +4,33 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
-import torch
 
 from omg.data.corpus import Clip
-from omg.features.cache import FeatureCache
 from omg.features.extraction import Extraction
 from omg.features.extractor import Extractor
 from omg.features.outcomes import Features
+from omg.features.workers import Workplace
 
 
 @dataclass(frozen=True)
 class TrainingClips:
     clips: pd.Series
     targets: Sequence[str]
-    cache: FeatureCache
-    device: torch.device
+    place: Workplace
 
     def draw(self, count: int) -> pd.Series:
         """Up to `count` clips that have media, drawn by checksum so that order plays no part."""
-        keys = self.cache.clip_keys(self.clips)
+        keys = self.place.cache.clip_keys(self.clips)
         drawn = keys[keys != ""].sort_values().drop_duplicates().index[:count]
-        return self.clips.loc[drawn].map(_alone)
+        return self.clips.loc[drawn].map(alone)
 
     def extract(self, clips: pd.Series, extractor: Extractor) -> Features:
-        extraction = Extraction(clips, [extractor], self.cache, self.device)
+        extraction = Extraction(clips, [extractor], replace(self.place, max_broken=1))
         extraction.fill()
         return extraction.load()[extractor]
 
 
-def _alone(clip: Clip) -> Clip:
+def alone(clip: Clip) -> Clip:
     """A window as a clip of its own, which does not need its whole film decoded."""
     if clip.window is None:
         return clip

@@ -1,8 +1,9 @@
-"""Threads that share out the cores: a clip each keeps them busier than all on one clip."""
+"""Where extraction happens. A thread per clip keeps the cores busier than all on one clip."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import repeat
 from threading import Event
 from typing import TypeVar
@@ -10,10 +11,20 @@ from typing import TypeVar
 import torch
 from threadpoolctl import threadpool_limits
 
+from omg.features.cache import FeatureCache
+
 MOST_WORKERS = 8  # past this, Python's lock and the frames in memory outweigh the gain
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Workplace:
+    cache: FeatureCache
+    device: torch.device
+    max_broken: float = 1.0  # the share of unreadable clips past which a job stops
+    cluster: str | None = None  # Ray's address; None is this machine
 
 
 @contextmanager

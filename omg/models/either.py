@@ -24,7 +24,8 @@ class SvrOrForest(Regressor):
         self._kept = max(choices, key=merit)
         trials = pd.concat({name: c.trials for name, c in choices.items()}, names=["regressor"])
         settings = {"regressor": self._kept, **choices[self._kept].settings}
-        return Choice(settings, trials.reset_index(0).reset_index(drop=True))
+        trials = trials.reset_index(0).reset_index(drop=True)
+        return Choice(settings, trials, choices[self._kept].relevance)
 
     def refit(self, task: Task) -> None:
         self._candidates[self._kept].refit(task)

@@ -46,7 +46,8 @@ class Forest(Regressor):
         self._trees = _Trees.of(grown[:count], depth)
         table = pd.DataFrame(map(asdict, trials.values())).add_prefix("validation_")
         table = pd.DataFrame(list(trials), columns=["trees", "depth"]).join(table)
-        return Choice({"trees": count, "depth": depth}, table)
+        relevance = np.mean([tree.compute_feature_importances() for tree in grown[:count]], axis=0)
+        return Choice({"trees": count, "depth": depth}, table, relevance)
 
     def refit(self, task: Task) -> None:
         count, depth = len(self._trees.roots), int(self._trees.depth)

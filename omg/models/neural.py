@@ -1,13 +1,14 @@
 """Training a head with Lightning, behind the regressor interface."""
 
-import math
+import signal
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
 from pydantic import PositiveInt
-from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.callbacks import EarlyStopping, LambdaCallback
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.utilities.types import OptimizerLRScheduler
@@ -17,8 +18,9 @@ from torch.utils.data import BatchSampler, DataLoader, RandomSampler, TensorData
 
 from omg.console import progress
 from omg.errors import OmgError
-from omg.evaluation.metrics import MEASURES, Metric, Scores
+from omg.evaluation.metrics import Metric
 from omg.hardware import mixes_precision
+from omg.models.callbacks import Best, Resumable
 from omg.models.head import Head, Loss
 from omg.models.regressor import CHECKPOINT, Choice, Examples, Inputs, Regressor, Task, Vector
 
@@ -49,7 +51,7 @@ class NeuralRegressor(Regressor):
     def optimizers(self, layers: nn.Module) -> OptimizerLRScheduler: ...
 
     def fit(self, task: Task) -> Choice:
-        best = _Best(task, metric := self.metric_for(task))
+        best = Best(task, metric := self.metric_for(task))
         mode = "min" if metric == "mse" else "max"
         stopping = EarlyStopping(f"validation_{metric}", 0, self.patience, mode=mode)
         head = self._train(task, self.max_epochs, best, stopping)
@@ -71,21 +73,26 @@ class NeuralRegressor(Regressor):
         validation = _batches([own.validation for own in tasks], self.batch_size)
         description = f"Training {' and '.join(own.target for own in tasks)}, at most"
         with progress(description, epochs, "epoch") as bar:
+            resumable = Resumable(task.checkpoint, task.device)
+            counter = LambdaCallback(
+                on_train_epoch_end=lambda own, _: bar.update(own.current_epoch + 1 - bar.n)
+            )
             trainer = Trainer(
                 accelerator=task.device.type,
                 devices=1 if task.device.index is None else [task.device.index],
                 precision="bf16-mixed" if mixes_precision(task.device) else "32-true",
                 max_epochs=epochs,
                 limit_val_batches=1.0 if validators else 0,
-                callbacks=[*validators, LambdaCallback(on_train_epoch_end=lambda *_: bar.update())],
+                callbacks=[*validators, counter, resumable],
                 plugins=[LightningEnvironment()],  # one process, even inside a cluster's job
                 logger=False,
-                enable_checkpointing=False,
                 enable_progress_bar=False,
                 enable_model_summary=False,
                 num_sanity_val_steps=0,
             )
-            trainer.fit(head.train(), train, validation)
+            with _interruptible():
+                last = resumable.last()
+                trainer.fit(head.train(), train, validation, ckpt_path=last, weights_only=True)
         return head
 
     @torch.inference_mode()
@@ -109,22 +116,15 @@ class NeuralRegressor(Regressor):
         return Head(self.layers(parts, outputs), parts, outputs, self.optimizers, self.loss)
 
 
-class _Best(Callback):
-    """Logs the learning curves and keeps the best weights, in memory: pickles on disk are slow."""
-
-    def __init__(self, task: Task, metric: Metric) -> None:
-        self.task, self.metric = task, metric
-        self.merit, self.epoch = -math.inf, 0
-        self.state: dict[str, Tensor] = {}
-
-    def on_train_epoch_end(self, trainer: Trainer, head: LightningModule) -> None:
-        epoch = trainer.current_epoch + 1
-        values = {name: float(value) for name, value in trainer.callback_metrics.items()}
-        merit = Scores(*(values[f"validation_{name}"] for name in MEASURES)).merit(self.metric)
-        if merit > self.merit:
-            self.merit, self.epoch = merit, epoch
-            self.state = {name: t.clone() for name, t in head.state_dict().items()}
-        self.task.log({f"epoch_{name}": value for name, value in values.items()}, epoch)
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Lightning answers Ctrl-C by ignoring further ones and exiting, which would end a notebook."""
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    except SystemExit:
+        signal.signal(signal.SIGINT, handler)
+        raise KeyboardInterrupt from None
 
 
 def _batches(by_target: Sequence[Examples], size: int) -> DataLoader[tuple[Tensor, ...]]:

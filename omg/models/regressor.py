@@ -45,6 +45,7 @@ class Task:
     cuts: tuple[int, ...] = ()  # the columns at which joined features' further parts begin
     # The other targets on the same rows, NaN where unrated. A joint regressor's own can be too.
     companions: tuple["Task", ...] = ()
+    checkpoint: Path | None = None  # a file for a long fit's progress, from which it can resume
 
     @property
     def parts(self) -> list[int]:
@@ -67,6 +68,7 @@ class Choice:
 
     settings: Mapping[str, float | str]
     trials: pd.DataFrame = field(default_factory=pd.DataFrame)
+    relevance: Vector | None = None  # of each feature, if the regressor ranks them
 
 
 class Regressor(Component, ABC):

@@ -16,12 +16,12 @@ class Selector(Component, ABC):
     def weights(self, x: Vector, y: Vector) -> Vector:
         """A weight per column of `x`; higher is more relevant. No column is constant."""
 
-    def rank(self, x: Vector, y: Vector) -> np.ndarray:
-        """Column numbers from best to worst, with constant columns last."""
+    def relevance(self, x: Vector, y: Vector) -> Vector:
+        """A weight for every column, with the lowest for constant ones."""
         weights = np.full(x.shape[1], -np.inf)
         if (varies := np.ptp(x, axis=0) > 0).any():
             weights[varies] = self.weights(x[:, varies], y)
-        return np.argsort(-weights, kind="stable")
+        return weights
 
 
 class RReliefF(Selector):

@@ -58,7 +58,9 @@ class TopFeatures(TransformerMixin, BaseEstimator):
         self.count = count
 
     def fit(self, x: Vector, y: Vector) -> Self:
-        self.ranking_ = self.selector.rank(x, y) if self.selector else np.arange(x.shape[1])
+        self.relevance_ = self.selector.relevance(x, y) if self.selector else None
+        weights = np.zeros(x.shape[1]) if self.relevance_ is None else self.relevance_
+        self.ranking_ = np.argsort(-weights, kind="stable")
         return self
 
     def transform(self, x: Vector) -> Vector:

@@ -70,7 +70,9 @@ class Svr(Regressor):
             )
         settings = _describe(best, task.unit)
         chosen = {key: settings[key] for key in ("features", "kernel", "gamma", "epsilon", "C")}
-        return Choice(chosen | {"unfinished": len(unfinished)}, table)
+        return Choice(
+            chosen | {"unfinished": len(unfinished)}, table, pipeline["select"].relevance_
+        )
 
     def refit(self, task: Task) -> None:
         self._pipeline.set_params(svr__max_iter=2 * self._iterations(len(task.train.labels)))

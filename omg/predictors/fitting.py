@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import accumulate
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -30,8 +31,10 @@ class Fitting:
     corpus: Corpus
     features: Mapping[Extractor, Features]
     device: torch.device
+    checkpoints: Path  # a folder for this fitting's unfinished work
     log: Log = lambda *_: None
     choices: dict[str, Choice] = field(default_factory=dict)  # of the first seed, by target
+    rankings: dict[str, "pd.Series[float]"] = field(default_factory=dict)  # of features, likewise
 
     def __post_init__(self) -> None:
         reduction = self.recipe.reader.reduction
@@ -44,7 +47,7 @@ class Fitting:
         if self._reader.reduction:
             self._reader.reduction.fit(self._rows[0][0].tolist())
         probes = [self._probe(number) for number in range(self._rows[0].shape[1])]
-        branches = []
+        branches: list[Branch] = []
         for own in [targets] if recipe.regressor.is_joint else [[target] for target in targets]:
             parts = [self._part(number, probe, own) for number, probe in enumerate(probes)]
             name, task = "_".join(own), self._task(own, parts, *self._rows)
@@ -52,16 +55,21 @@ class Fitting:
                 regressor = recipe.regressor.model_copy(deep=True)
                 regressor.meet(self._reader.extractor.above)
                 log = partial(self.log, name) if seed == recipe.seeds[0] else task.log
-                choice = regressor.fit(replace(task, seed=seed, log=log))
+                checkpoint = self.checkpoints / f"fit-{len(branches)}.ckpt"
+                choice = regressor.fit(replace(task, seed=seed, log=log, checkpoint=checkpoint))
                 branches.append(Branch(own, seed, parts, regressor))
                 self.choices.setdefault(name, _with_layers(choice, parts))
+                if choice.relevance is not None and not self._reader.reduction:
+                    features = pd.Index(self._reader.names(parts), name="feature")
+                    self.rankings.setdefault(name, pd.Series(choice.relevance, features))
         return Model(self._reader, branches, self.corpus.window)
 
     def refit(self, model: Model) -> None:
         """Fit the model's regressors again, as chosen, on the validation rows too."""
-        for branch in model.branches:
+        for number, branch in enumerate(model.branches):
             task = self._task(branch.targets, branch.parts, pd.concat(self._rows), self._rows[1])
-            branch.regressor.refit(replace(task, seed=branch.seed))
+            checkpoint = self.checkpoints / f"refit-{number}.ckpt"
+            branch.regressor.refit(replace(task, seed=branch.seed, checkpoint=checkpoint))
 
     def _probe(self, number: int) -> pd.DataFrame | None:
         """Scores by first layer and target, if the channel has layers to choose from."""

@@ -1,6 +1,8 @@
 """`model.json`, which describes a stored model. It needs no torch, so fusing starts quickly."""
 
 import json
+import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -9,6 +11,7 @@ from omg.errors import OmgError
 
 FORMAT = 1
 NAME = "model.json"
+HERE = "{here}"  # in an exported model's paths, the folder that holds this file
 
 
 def write_model_file(
@@ -19,10 +22,29 @@ def write_model_file(
 
 
 def read_model_file(folder: Path) -> dict[str, Any]:
+    def located(settings: dict[str, Any]) -> dict[str, Any]:
+        for key in settings.keys() & {"network", "weights"}:
+            if isinstance(settings[key], str) and HERE in settings[key]:
+                source, _, path = settings[key].partition(HERE)
+                settings[key] = source + os.path.normpath(f"{folder.absolute()}{path}")
+        return settings
+
     try:
-        stored: dict[str, Any] = json.loads((folder / NAME).read_bytes())
-    except ValueError as error:
+        stored: dict[str, Any] = json.loads((folder / NAME).read_bytes(), object_hook=located)
+        version = stored["format"]
+    except (ValueError, KeyError, TypeError) as error:
         raise OmgError(f"{folder / NAME} is damaged; restore it, or train again") from error
-    if stored["format"] > FORMAT:
-        raise OmgError(f"this model has format {stored['format']}, from a later omg; upgrade omg")
+    if version > FORMAT:
+        raise OmgError(f"this model has format {version}, from a later omg; upgrade omg")
     return stored
+
+
+def member_runs(stored: Mapping[str, Any]) -> dict[str, str]:
+    """A fused model's members' run ids, by name."""
+    runs = stored.get("members", {})
+    if not all(re.fullmatch(r"\w+", run or "") for run in runs.values()):
+        raise OmgError(
+            "this run fused prediction files, so it has no model for new media; "
+            "name another with run=ID"
+        )
+    return dict(runs)

@@ -81,5 +81,15 @@ class Reader:
             batches.append(self.reduction.transform(joined) if self.reduction else joined)
         return np.concatenate(batches)
 
+    def names(self, parts: Sequence[Part]) -> list[str]:
+        """Of the columns of `inputs`, unless they are reduced."""
+        names = []
+        for channel, part in zip(self.extractor.channels, parts, strict=True):
+            prefix = f"{channel.modality} " if len(parts) > 1 else ""
+            layers = [f"layer {layer}: " for layer in part.layers or ()] or [""]
+            own = channel.names(part.width // len(layers))
+            names += [f"{prefix}{layer}{name}" for layer in layers for name in own]
+        return names
+
     def _pooled(self, channel: Extractor, values: Inputs) -> Inputs:
         return values.mean(axis=-2) if channel.is_sequence and not self.sequences else values

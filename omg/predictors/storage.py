@@ -15,7 +15,7 @@ from omg.fusion.blend import Blend
 from omg.models.reduction import KernelPca
 from omg.models.regressor import Regressor
 from omg.predictors.fused import Ensemble
-from omg.predictors.model_file import read_model_file, write_model_file
+from omg.predictors.model_file import member_runs, read_model_file, write_model_file
 from omg.predictors.reader import Part, Reader
 from omg.predictors.single import Branch, Model
 
@@ -43,38 +43,39 @@ def save_model(model: Model, folder: Path) -> None:
 
 
 def load_predictor(
-    run_id: str, find: Callable[[str], Path], device: torch.device, *, trusted: bool
+    folder: Path, find: Callable[[str], Path], device: torch.device, *, trusted: bool
 ) -> Model | Ensemble:
     """`find` gives a run's model folder. A fused model names its members' runs, not copies."""
-    folder = find(run_id)
     stored = read_model_file(folder)
     if stored["kind"] == "single":
         try:
             return _load_model(stored, folder, device, trusted=trusted)
         except SafetensorError as error:
-            raise OmgError(f"a checkpoint in {folder} is damaged; train again") from error
-    if None in stored["members"].values():
-        raise OmgError(
-            "this run fused prediction files, so it has no model for new media; "
-            "name another with run=ID"
-        )
-    blend = Blend.from_data(stored, trusted=trusted)
+            raise OmgError(
+                f"a checkpoint in {folder} is damaged; restore it, or train again"
+            ) from error
+    runs, blend = member_runs(stored), Blend.from_data(stored, trusted=trusted)
     members = {
-        name: load_predictor(stored["members"][name], find, device, trusted=trusted)
+        name: load_predictor(find(runs[name]), find, device, trusted=trusted)
         for name in blend.weights.index
     }
     return Ensemble(members, blend)
 
 
-def _load_model(
-    stored: Mapping[str, Any], folder: Path, device: torch.device, *, trusted: bool
-) -> Model:
+def load_extractor(stored: Mapping[str, Any], folder: Path, *, trusted: bool) -> Extractor:
     extractor = build(Extractor, stored["features"], "features", trusted=trusted).load(folder)
     if extractor.weights_digest() != stored["weights"]:
         raise OmgError(
             "the pretrained weights here are not those that this model was trained on; "
             "restore them, or train again"
         )
+    return extractor
+
+
+def _load_model(
+    stored: Mapping[str, Any], folder: Path, device: torch.device, *, trusted: bool
+) -> Model:
+    extractor = load_extractor(stored, folder, trusted=trusted)
     reduction = None
     if stored["reduction"]:
         reduction = build(KernelPca, stored["reduction"], "reduction", trusted=trusted)

@@ -1,15 +1,18 @@
 """Writing to a run."""
 
 import json
+import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import yaml
-from mlflow import MlflowClient
+from matplotlib.figure import Figure
+from mlflow import MlflowClient, MlflowException
 from mlflow.entities import Metric, Param, RunTag
 
 from omg.data.inventory import Inventory
@@ -17,6 +20,7 @@ from omg.data.seconds import is_continuous
 from omg.data.table import write_table
 from omg.evaluation.intervals import intervals
 from omg.evaluation.metrics import score, score_by_film
+from omg.evaluation.plots import save, score_plots
 from omg.evaluation.results import Results
 from omg.tracking import names
 
@@ -26,13 +30,14 @@ FLUSH_EVERY = 5.0  # seconds: each write costs milliseconds, but curves should s
 class ActiveRun:
     """Values go out in batches. Files put in `folder` become the artifacts when the run ends."""
 
-    def __init__(self, client: MlflowClient, run_id: str, model: str, folder: Path) -> None:
-        self.id, self.model, self.folder = run_id, model, folder
+    def __init__(self, client: MlflowClient, run_id: str, name: str, folder: Path) -> None:
+        self.id, self.name, self.folder = run_id, name, folder
+        self.status = "FINISHED"  # unless an exception ends it
         self._client = client
         self._metrics: list[Metric] = []
         self._params: list[Param] = []
         self._tags: list[RunTag] = []
-        self._flushed = time.monotonic()
+        self._due = time.monotonic() + FLUSH_EVERY
 
     def tags(self, tags: Mapping[str, str]) -> None:
         self._tags += [RunTag(key, value) for key, value in tags.items()]
@@ -46,8 +51,10 @@ class ActiveRun:
     def metrics(self, metrics: Mapping[str, float], step: int = 0) -> None:
         now = int(time.time() * 1000)
         self._metrics += [Metric(names.safe(k), float(v), now, step) for k, v in metrics.items()]
-        if time.monotonic() - self._flushed > FLUSH_EVERY:
-            self.flush()
+        if time.monotonic() > self._due:
+            self._due = math.inf  # if the server is away, training goes on and the values wait
+            with suppress(MlflowException):
+                self.flush()
 
     def config(self, config: Mapping[str, Any]) -> None:
         text = yaml.safe_dump(dict(config), sort_keys=False, allow_unicode=True)
@@ -59,10 +66,12 @@ class ActiveRun:
         inventory.write(self.folder / "data")
         self.tags({names.DATA: inventory.name, **data_tags(inventory)})
         if inventory.synthetic:
-            self.tags({names.SYNTHETIC: "true", "mlflow.runName": f"{self.model} (synthetic data)"})
+            self.tags(
+                {names.SYNTHETIC: "true", "mlflow.runName": self.name + names.SYNTHETIC_SUFFIX}
+            )
 
     def predictions(self, results: Results, inventory: Inventory) -> None:
-        """Log each part's predictions, their coverage and, where there are labels, scores."""
+        """Log each part's predictions and coverage and, where there are labels, scores and plots."""
         for split, part in results.parts(inventory.split):
             write_table(part, self.folder / "predictions" / f"{split}.csv")
             for target in part.columns:
@@ -75,14 +84,16 @@ class ActiveRun:
                 if is_continuous(part.index) and (scores := score_by_film(*pair)):
                     values |= {f"{name}_by_film": v for name, v in asdict(scores).items()}
                 self.metrics({names.metric(split, k, target): v for k, v in values.items()})
-
-    def seeds(self, predictions: Mapping[int, pd.DataFrame], inventory: Inventory) -> None:
-        """Each seed's own CCC, with the seed as the step."""
-        for seed, table in predictions.items():
+        for seed, table in results.seeds.items():  # each one's own CCC, with the seed as the step
             for split, part in Results(table).parts(inventory.split):
                 for target in part.columns:
                     if scores := score(inventory.labels[target], part[target]):
                         self.metrics({f"seed_{split}_ccc_{target}": scores.ccc}, seed)
+        self.plots(score_plots(inventory, results))
+
+    def plots(self, figures: Iterable[tuple[str, Figure]]) -> None:
+        for name, figure in figures:
+            save(figure, self.folder / "plots" / f"{name}.png")
 
     def trials(self, target: str, trials: pd.DataFrame) -> None:
         """Everything that a search tried, with its validation scores."""
@@ -93,7 +104,7 @@ class ActiveRun:
     def flush(self) -> None:
         self._client.log_batch(self.id, self._metrics, self._params, self._tags)
         self._metrics, self._params, self._tags = [], [], []
-        self._flushed = time.monotonic()
+        self._due = time.monotonic() + FLUSH_EVERY
 
 
 def data_tags(inventory: Inventory) -> dict[str, str]:

@@ -1,14 +1,18 @@
 """Reading a finished run."""
 
+import json
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
+import yaml
 from mlflow import MlflowClient
 from mlflow.entities import Run
 
-from omg.data.inventory import Inventory
+from omg.data.inventory import Inventory, title
 from omg.data.keyed import read_keyed
 from omg.errors import OmgError
 from omg.evaluation.metrics import MEASURES, Metric, Scores
@@ -21,25 +25,54 @@ class FinishedRun:
         self._client, self._run, self._downloads = client, run, downloads
         self.id: str = run.info.run_id
         self.end_time: int = run.info.end_time
-        self.model: str = run.data.tags[names.MODEL]
-        self.modalities: list[str] = re.findall(r"\w+", run.data.tags.get(names.MODALITY, ""))
-        self.synthetic = names.SYNTHETIC in run.data.tags
+        self.tags: dict[str, str] = run.data.tags
+        self.kind, self.model = self.tags[names.KIND], self.tags[names.MODEL]
+        self.modalities: list[str] = re.findall(r"\w+", self.tags.get(names.MODALITY, ""))
+        self.synthetic = names.SYNTHETIC in self.tags
 
     def __str__(self) -> str:
         return f"{self.model} (run {self.id})"
 
+    @property
+    def label(self) -> str:
+        """Its name in MLflow, with its model where the name does not say it."""
+        name = str(self._run.info.run_name).removesuffix(names.SYNTHETIC_SUFFIX)
+        return name if self.model in name else f"{self.model} {name}"
+
+    @property
+    def targets(self) -> list[str]:
+        return list(json.loads(self._run.data.params["targets"]))
+
+    @property
+    def data_tags(self) -> dict[str, str]:
+        """What all runs on its data carry."""
+        return {
+            key: self.tags[key] for key in (names.FINGERPRINT, *map(names.labels, self.targets))
+        }
+
+    @property
+    def data_title(self) -> str:
+        return title(self.tags[names.DATA], synthetic=self.synthetic)
+
+    def config(self) -> dict[str, Any]:
+        return dict(yaml.safe_load(self._fetch("config.yaml").read_bytes()))
+
     def merit(self, metric: Metric, targets: Sequence[str]) -> float:
         """On validation, summed over the targets. Higher is better."""
         metrics = self._run.data.metrics
-        logged = ([metrics[names.metric("validation", m, t)] for m in MEASURES] for t in targets)
+        try:
+            logged = [
+                [metrics[names.metric("validation", m, t)] for m in MEASURES] for t in targets
+            ]
+        except KeyError:  # a fusion of files may have no labels
+            return -math.inf
         return sum(Scores(*values).merit(metric) for values in logged)
 
     def inventory(self, targets: Sequence[str]) -> Inventory:
-        tags = self._run.data.tags
-        if absent := [target for target in targets if names.labels(target) not in tags]:
+        if absent := [target for target in targets if names.labels(target) not in self.tags]:
             raise OmgError(f"{self} does not predict {absent[0]}; set targets=[...] to its own")
         folder = self.folder("data")
-        return Inventory.read(folder, targets, tags[names.DATA], synthetic=self.synthetic)
+        return Inventory.read(folder, targets, self.tags[names.DATA], synthetic=self.synthetic)
 
     def results(self, targets: Sequence[str], keys: pd.Index) -> Results:
         """With rows in the order of `keys`."""
@@ -47,12 +80,19 @@ class FinishedRun:
         parts = {file.stem: read_keyed(file, targets) for file in files}
         if (folds := parts.pop(OUT_OF_FOLD, None)) is not None:
             folds = folds.loc[keys[keys.isin(folds.index)]]
-        return Results(pd.concat(parts.values()).reindex(keys), folds)
+        predictions = pd.concat(parts.values())
+        return Results(predictions.loc[keys[keys.isin(predictions.index)]], folds)
+
+    def has(self, name: str) -> bool:
+        return bool(self._client.list_artifacts(self.id, name))
 
     def folder(self, name: str) -> Path:
         """A folder of artifacts on the local disk. Remote ones last while the store is open."""
-        if not self._client.list_artifacts(self.id, name):
+        if not self.has(name):
             raise OmgError(f"{self} has lost its {name}/ artifacts; restore them, or train again")
+        return self._fetch(name)
+
+    def _fetch(self, name: str) -> Path:
         target = self._downloads / self.id
         target.mkdir(exist_ok=True)
         local = self._run.info.artifact_uri.startswith("file:")  # MLflow then copies nothing

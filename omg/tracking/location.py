@@ -1,7 +1,6 @@
 """Where the store is."""
 
 import os
-import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -12,16 +11,19 @@ DEFAULT_DATABASE = Path("mlruns/mlflow.db")
 
 
 def tracking_uri() -> str:
-    default = URL.create("sqlite", database=DEFAULT_DATABASE.absolute().as_posix())
-    return os.environ.get("MLFLOW_TRACKING_URI") or default.render_as_string()
+    return os.environ.get("MLFLOW_TRACKING_URI") or sqlite_uri(DEFAULT_DATABASE)
+
+
+def sqlite_uri(database: Path) -> str:
+    return URL.create("sqlite", database=database.absolute().as_posix()).render_as_string()
 
 
 def sqlite_file(uri: str) -> Path | None:
     return Path(make_url(uri).database or "").absolute() if uri.startswith("sqlite:") else None
 
 
-def without_credentials(text: str) -> str:
-    return re.sub(r"://\S*@", "://", text)
+def experiment_name() -> str:
+    return os.environ.get("MLFLOW_EXPERIMENT_NAME") or "omg"
 
 
 def follow_move(database: Path, old: str, new: str) -> None:

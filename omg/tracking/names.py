@@ -9,6 +9,16 @@ MEMBERS = "omg.members"
 DATA = "omg.data"
 FINGERPRINT = "omg.fingerprint"
 SYNTHETIC = "omg.synthetic"
+IDENTITY = "omg.identity"  # a checksum of config, data and code
+VERSION = "omg.version"
+COMMIT = "mlflow.source.git.commit"
+CODE = "omg.code"
+FOLDER = "omg.folder"  # where the command started, which relative paths count from
+COMMAND = "omg.command"  # a sweep's
+TRIAL = "omg.trial."  # and its number: how that trial of a sweep ended
+ERROR = "omg.error"
+PARENT = "mlflow.parentRunId"
+SYNTHETIC_SUFFIX = " (synthetic data)"  # of a run's name
 
 
 def safe(name: str) -> str:

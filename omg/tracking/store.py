@@ -1,23 +1,23 @@
-"""Opening the store, starting runs and finding finished ones."""
+"""Starting runs and finding finished ones."""
 
-import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from filelock import FileLock
 from mlflow import MlflowClient, MlflowException
-from sqlalchemy.exc import SQLAlchemyError
+from mlflow.entities import Run
 
-from omg.errors import OmgError
+from omg.errors import OmgError, without_credentials
 from omg.evaluation.metrics import Metric
-from omg.tracking import location, names
+from omg.tracking import names, provenance
 from omg.tracking.active import ActiveRun
 from omg.tracking.finished import FinishedRun
+from omg.tracking.flavor import write_flavor
+from omg.tracking.trials import Trial
 
-BESIDE_STORE = "omg.artifacts_beside_store"  # an experiment's tag: they move with the database
+MOST_RUNS = 50_000  # that MLflow returns at once
 
 
 class Store:
@@ -27,105 +27,132 @@ class Store:
         self._downloads = downloads
 
     @contextmanager
-    def start(self, kind: str, model: str) -> Iterator[ActiveRun]:
-        """A new run, which is closed with a status that tells how the block ended."""
-        tags = {names.KIND: kind, names.MODEL: model}
-        run_id = self._client.create_run(self._experiment_id, tags=tags, run_name=model).info.run_id
-        status = "FAILED"
-        try:
-            with TemporaryDirectory() as folder:
-                run = ActiveRun(self._client, run_id, model, Path(folder))
+    def start(
+        self, kind: str, model: str, identity: str, trial: Trial | None = None
+    ) -> Iterator[ActiveRun]:
+        """A new run with a model. As a trial it is nested in its sweep."""
+        name, tags = model, {names.KIND: kind, names.MODEL: model, names.IDENTITY: identity}
+        if trial:
+            name, tags[names.PARENT] = trial.name or model, trial.sweep
+        run_id = self._create(name, tags)
+        if trial:
+            trial.run_id = run_id
+        with self._writing(run_id, name) as run:
+            yield run
+            write_flavor(run.folder / "model", run_id)
+
+    @contextmanager
+    def sweep(self, command: str, name: str, identity: str, *, resume: bool) -> Iterator[ActiveRun]:
+        """A sweep's parent run: to `resume`, the one that this sweep had before, if any."""
+        tags = {names.KIND: "sweep", names.IDENTITY: identity}
+        if resume and (found := self._search(tags, 1, status=None)):
+            self._client.update_run(run_id := found[0].info.run_id, "RUNNING")
+        else:
+            run_id = self._create(name, tags | {names.COMMAND: without_credentials(command)})
+        with self._writing(run_id, name) as run:
+            try:
                 yield run
-                run.flush()
-                self._client.log_artifacts(run_id, folder)
-            status = "FINISHED"
-        except (KeyboardInterrupt, SystemExit):  # Lightning turns the first into the second
-            status = "KILLED"
-            raise
-        finally:
-            self._client.set_terminated(run_id, status)
+            finally:
+                self.close_abandoned({names.PARENT: run_id})
+
+    def record(self, trial: Trial, kind: str) -> None:
+        """Say on the sweep how a trial ended. One that failed before it had a run gets one."""
+        if trial.error and not trial.run_id:
+            tags = {names.KIND: kind, names.PARENT: trial.sweep, names.ERROR: trial.error}
+            trial.run_id = self._create(trial.name or kind, tags)
+            self._client.set_terminated(trial.run_id, "FAILED")
+        self._client.set_tag(trial.sweep, *trial.tag())
+
+    def trials(self, run_id: str) -> list[Trial]:
+        """A sweep's. Other runs have none."""
+        return [] if run_id == "latest" else Trial.all_in(self._run(run_id).data.tags)
+
+    def nest(self, run_ids: Iterable[str], parent: str) -> None:
+        for run_id in run_ids:
+            self._client.set_tag(run_id, names.PARENT, parent)
+
+    def close_abandoned(self, tags: Mapping[str, str]) -> None:
+        """Mark as killed what a process that was killed outright has left running."""
+        for run in self._search(tags, MOST_RUNS, "RUNNING"):
+            self._client.set_terminated(run.info.run_id, "KILLED")
 
     def get(self, run_id: str) -> FinishedRun:
         """A run by its id, or `latest`: the last trained or fused run to finish."""
         if run_id == "latest":
             return self.latest("train", "fuse")
-        unknown = OmgError(f"the store has no run '{run_id}'; `omg ui` lists the ids")
-        if not re.fullmatch(r"\w+", run_id, re.ASCII):
-            raise unknown
-        try:
-            run = self._client.get_run(run_id)
-        except MlflowException as error:
-            if error.error_code == "RESOURCE_DOES_NOT_EXIST":
-                raise unknown from error
-            raise
+        run = self._run(run_id)
         if run.info.status != "FINISHED" or run.data.tags.get(names.KIND) not in ("train", "fuse"):
             raise OmgError(f"run {run_id} is no finished run of omg train or fuse; name another")
         return FinishedRun(self._client, run, self._downloads)
 
+    def expand(self, run_id: str) -> list[FinishedRun]:
+        """The run itself, or a sweep's finished trials."""
+        finished = {t.run_id: None for t in self.trials(run_id) if t.run_id and not t.error}
+        return [self.get(own) for own in finished or [run_id]]
+
     def latest(self, *kinds: str) -> FinishedRun:
-        runs = [run for kind in kinds for run in self._search({names.KIND: kind}, 1)]
+        runs = [run for kind in kinds for run in self.finished({names.KIND: kind}, 1)]
         if not runs:
-            raise OmgError("the store has no finished run; make one with `omg run` or `omg train`")
+            verbs = "`omg run` or " + ("`omg train`" if "train" in kinds else "`omg fuse`")
+            raise OmgError(f"the store has no finished run to use; make one with {verbs}")
         return max(runs, key=lambda run: run.end_time)
 
-    def best_per_model(
-        self, data: Mapping[str, str], targets: Sequence[str], metric: Metric
-    ) -> list[FinishedRun]:
-        """On validation, among the trained runs with these tags. Ties go to the newest."""
-        runs = self._search({names.KIND: "train", **data}, 50_000)
-        ranked = sorted(runs, key=lambda run: (run.merit(metric, targets), run.end_time))
-        best = {run.model: run for run in ranked}
-        return [best[model] for model in sorted(best)]
+    def same(self, identity: str) -> FinishedRun | None:
+        """A finished run of this config, data and code, that still has its model."""
+        return next((r for r in self.finished({names.IDENTITY: identity}) if r.has("model")), None)
 
-    def _search(self, tags: Mapping[str, str], limit: int) -> list[FinishedRun]:
+    def finished(self, tags: Mapping[str, str], limit: int = MOST_RUNS) -> list[FinishedRun]:
+        return [FinishedRun(self._client, r, self._downloads) for r in self._search(tags, limit)]
+
+    def _run(self, run_id: str) -> Run:
+        unknown = OmgError(f"the store has no run '{run_id}'; `omg ui` lists the ids")
+        if not re.fullmatch(r"\w+", run_id, re.ASCII):
+            raise unknown
+        try:
+            return self._client.get_run(run_id)
+        except MlflowException as error:
+            if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+                raise unknown from None
+            raise
+
+    def _search(
+        self, tags: Mapping[str, str], limit: int, status: str | None = "FINISHED"
+    ) -> list[Run]:
         """Newest first. Tag values here are our own words and checksums, never users' text."""
         clauses = [f"tags.`{key}` = '{value}'" for key, value in tags.items()]
-        found = self._client.search_runs(
-            [self._experiment_id],
-            " AND ".join(["attributes.status = 'FINISHED'", *clauses]),
-            max_results=limit,
-            order_by=["attributes.end_time DESC"],
+        clauses += [f"attributes.status = '{status}'"] if status else []
+        order = ["attributes.end_time DESC" if status else "attributes.start_time DESC"]
+        return self._client.search_runs(
+            [self._experiment_id], " AND ".join(clauses), max_results=limit, order_by=order
         )
-        return [FinishedRun(self._client, run, self._downloads) for run in found]
+
+    def _create(self, name: str, tags: Mapping[str, str]) -> str:
+        tags = {**provenance.tags(), **tags}
+        return str(self._client.create_run(self._experiment_id, None, tags, name).info.run_id)
+
+    @contextmanager
+    def _writing(self, run_id: str, name: str) -> Iterator[ActiveRun]:
+        """The run is closed with a status that tells how the block ended."""
+        try:
+            with TemporaryDirectory() as folder:
+                yield (run := ActiveRun(self._client, run_id, name, Path(folder)))
+                (run.folder / "packages.txt").write_text(provenance.packages())
+                run.flush()
+                self._client.log_artifacts(run_id, folder)
+        except BaseException as error:
+            with suppress(Exception):  # the store may be what failed
+                failed = isinstance(error, Exception)
+                self._client.set_terminated(run_id, "FAILED" if failed else "KILLED")
+                if failed:
+                    self._client.set_tag(run_id, names.ERROR, without_credentials(str(error)))
+            raise
+        self._client.set_terminated(run_id, run.status)
 
 
-@contextmanager
-def open_store(*, create: bool = True) -> Iterator[Store]:
-    """The store at `MLFLOW_TRACKING_URI`, or else in `mlruns/` under the current folder."""
-    uri = location.tracking_uri()
-    try:
-        database = location.sqlite_file(uri)
-        if database and not create and not database.exists():
-            raise OmgError(
-                f"there are no runs in {database.parent}; start in the folder where you trained, "
-                "or set MLFLOW_TRACKING_URI"
-            )
-        with TemporaryDirectory() as downloads:
-            yield Store(*_connect(uri, database), Path(downloads))
-    except (MlflowException, SQLAlchemyError) as error:
-        problem = f"the MLflow store at {uri} failed: {str(error).strip().splitlines()[0]}"
-        raise OmgError(location.without_credentials(problem)) from error
-
-
-def _connect(uri: str, database: Path | None) -> tuple[MlflowClient, str]:
-    if database is None:
-        client = MlflowClient(uri)
-        return client, _experiment(client, None)
-    database.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(database.with_suffix(".lock")):  # creating the tables races between processes
-        client = MlflowClient(uri)
-        return client, _experiment(client, database)
-
-
-def _experiment(client: MlflowClient, database: Path | None) -> str:
-    name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or "omg"
-    artifacts = (database.parent / "artifacts").as_uri() if database else None
-    experiment = client.get_experiment_by_name(name)
-    if experiment is None:
-        return client.create_experiment(name, artifacts, {BESIDE_STORE: "true"} if database else {})
-    if experiment.lifecycle_stage != "active":
-        raise OmgError(f"experiment '{name}' is deleted; restore it, or set MLFLOW_EXPERIMENT_NAME")
-    moved = BESIDE_STORE in experiment.tags and experiment.artifact_location != artifacts
-    if database and artifacts and moved and (database.parent / "artifacts").is_dir():
-        location.follow_move(database, experiment.artifact_location, artifacts)
-    return str(experiment.experiment_id)
+def best_per_model(
+    runs: Iterable[FinishedRun], targets: Sequence[str], metric: Metric
+) -> list[FinishedRun]:
+    """On validation. Ties go to the newest."""
+    ranked = sorted(runs, key=lambda run: (run.merit(metric, targets), run.end_time))
+    best = {run.model: run for run in ranked}
+    return [best[model] for model in sorted(best)]

@@ -1,16 +1,20 @@
 """`omg compare`: whether one run beats another, on the clips that both predict."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
 from omg.config.settings import CompareSettings
-from omg.console import print_table
+from omg.console import Sheet, show
 from omg.evaluation.intervals import intervals
 from omg.evaluation.metrics import MEASURES, score
-from omg.evaluation.tables import brackets, cell, held_out, print_legend
-from omg.tracking.store import open_store
-from omg.workflows.members import from_runs
+from omg.evaluation.results import held_out
+from omg.evaluation.standings import standings
+from omg.evaluation.tables import TITLES, bracket_legend, brackets, cell
+from omg.tracking.connection import open_store
+from omg.tracking.finished import FinishedRun
+from omg.workflows.members import from_runs, numbered
 
 
 def main(settings: CompareSettings) -> None:
@@ -19,10 +23,31 @@ def main(settings: CompareSettings) -> None:
         data = runs[0].inventory(settings.targets)
         systems = {m.name: m.results for m in from_runs(runs, settings.targets, data, str(runs[0]))}
     header = ["Score", *systems, "Difference", "Better", "Clips"]
-    for title, truth, tables in held_out(data, systems):
+    for part, truth, tables in held_out(data, systems):
         if len(tables) == 2 and (rows := list(_rows(truth, tables, data.group))):
-            print_table(f"{title}: {data.title}", header, rows)
-            print_legend(data.group.loc[truth.index])
+            legend = bracket_legend(data.group.loc[truth.index])
+            show(Sheet(f"{TITLES[part]}: {data.title}", header, rows, legend))
+
+
+def by_label(runs: Sequence[FinishedRun]) -> dict[str, FinishedRun]:
+    return dict(zip(numbered([run.label for run in runs]), runs, strict=True))
+
+
+def side_by_side(runs: Mapping[str, FinishedRun], *, with_intervals: bool = True) -> pd.DataFrame:
+    """Standings with each system's run. Runs on the same data are scored on the same clips."""
+    by_data: dict[str, dict[str, FinishedRun]] = defaultdict(dict)
+    for name, run in runs.items():
+        by_data[repr(run.data_tags)][name] = run
+    tables = []
+    for alike in by_data.values():
+        first = next(iter(alike.values()))
+        data = first.inventory(first.targets)
+        systems = {
+            name: run.results(first.targets, data.split.index) for name, run in alike.items()
+        }
+        tables.append(standings(data, systems, with_intervals=with_intervals))
+    table = pd.concat(tables, ignore_index=True)
+    return table.assign(run=[runs[name].id for name in table["system"]])
 
 
 def _rows(

@@ -1,6 +1,6 @@
 """`omg extract`, and the first steps of training: read the corpus and get its features."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from omg.component import build
 from omg.config.settings import Extracting, RunSettings, TrainSettings
@@ -13,16 +13,19 @@ from omg.features.extraction import Extraction
 from omg.features.extractor import Extractor
 from omg.features.outcomes import Features
 from omg.features.training import TrainingClips
+from omg.features.workers import Workplace
 from omg.hardware import choose_device
 
 Loaded = tuple[Extractor, Mapping[Extractor, Features]]
 
 
 def main(settings: RunSettings | TrainSettings) -> None:
-    members = kept_members(settings) if isinstance(settings, RunSettings) else [settings]
-    named = {member.name: extractor_of(member) for member in members}
+    members = [settings] if isinstance(settings, TrainSettings) else settings.members
+    named = [(member.name, extractor_of(member)) for member in members]
+    if isinstance(settings, RunSettings):
+        named = settings.ablate(named, lambda pair: pair[1].modalities)
     corpus, extractors = read_corpus(settings)[0], []
-    for name, extractor in named.items():
+    for name, extractor in named:
         if reason := extractor.unsupported(corpus.clips):
             note(f"Note: nothing to extract for {name}: {reason}.")
         else:
@@ -36,9 +39,9 @@ def extractor_of(settings: TrainSettings) -> Extractor:
     return build(Extractor, settings.features, "features")
 
 
-def kept_members(settings: RunSettings) -> Sequence[TrainSettings]:
-    """The experiment's members after the ablation."""
-    return settings.ablate(settings.members, lambda member: extractor_of(member).modalities)
+def workplace(settings: Extracting) -> Workplace:
+    cache, device = FeatureCache(settings.cache_dir), choose_device(settings.device)
+    return Workplace(cache, device, settings.max_broken, settings.ray)
 
 
 def read_corpus(settings: Extracting) -> tuple[Corpus, Inventory]:
@@ -61,8 +64,7 @@ class CorpusFeatures:
     def __init__(
         self, corpus: Corpus, extractors: Iterable[Extractor], settings: Extracting
     ) -> None:
-        self._settings = settings
-        self._place = FeatureCache(settings.cache_dir), choose_device(settings.device)
+        self._targets, self.place = settings.targets, workplace(settings)
         extractors = dict.fromkeys(extractors)
         for extractor in extractors:
             extractor.weights_digest()  # missing weights stop the job before any long work
@@ -96,8 +98,8 @@ class CorpusFeatures:
 
     def _prepare(self, extractor: Extractor, corpus: Corpus) -> Extractor:
         clips = corpus.clips[corpus.split == "train"]
-        return extractor.prepare(TrainingClips(clips, self._settings.targets, *self._place))
+        return extractor.prepare(TrainingClips(clips, self._targets, self.place))
 
     def _extract(self, extractors: Iterable[Extractor], corpus: Corpus) -> Extraction:
         channels = [channel for extractor in extractors for channel in extractor.channels]
-        return fill(Extraction(corpus.clips, channels, *self._place, self._settings.max_broken))
+        return fill(Extraction(corpus.clips, channels, self.place))

@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import pandas as pd
-
 from omg.component import build
 from omg.config.settings import FuseSettings
 from omg.console import note
@@ -12,17 +10,28 @@ from omg.data.inventory import Inventory
 from omg.data.keyed import check_output
 from omg.data.table import write_table
 from omg.errors import OmgError
+from omg.evaluation.plots import bars
 from omg.evaluation.results import Results
-from omg.evaluation.tables import print_scores, print_weights
+from omg.features.cache import digest
 from omg.fusion.blend import Blend, cross_fit
 from omg.fusion.method import Fusion
 from omg.predictors.model_file import write_model_file
 from omg.tracking import names
-from omg.tracking.store import Store, open_store
+from omg.tracking.connection import open_store
+from omg.tracking.store import Store
+from omg.tracking.trials import Trial
+from omg.workflows import identity
 from omg.workflows.members import Member, gather
+from omg.workflows.outcome import Outcome
 
 
 def main(settings: FuseSettings) -> None:
+    work(settings).show()
+    if settings.output:
+        print(f"Wrote {settings.output}")
+
+
+def work(settings: FuseSettings, trial: Trial | None = None) -> Outcome:
     method = build(Fusion, settings.fusion, "fusion")
     if settings.runs and settings.files:
         raise OmgError("runs= and files= are both set; give one of them")
@@ -32,13 +41,24 @@ def main(settings: FuseSettings) -> None:
         members, data = gather(store, settings, method)
         method.check_names([name for member in members for name in (member.name, member.model)])
         members = settings.ablate(members, lambda member: member.modalities)
-        fused = fuse(store, method, members, data, settings.model_dump(mode="json"))
+        outcome = fuse(store, method, members, data, settings.model_dump(mode="json"), trial)
     if settings.output:
         # Files hold the rows that their owner wants; runs hold every split.
+        fused = outcome.results.predictions
         splits = data.split.loc[fused.index]
         last = "test" if (splits == "test").any() else "validation"
         write_table(fused if settings.files else fused[splits == last], settings.output)
-        print(f"Wrote {settings.output}")
+    return outcome
+
+
+def combine(method: Fusion, members: Sequence[Member], data: Inventory) -> tuple[Blend, Results]:
+    tables = {member.name: member.results.predictions for member in members}
+    folds = {m.name: m.results.out_of_fold for m in members if m.results.out_of_fold is not None}
+    folds = folds if len(folds) == len(tables) else {}
+    models = {member.name: member.model for member in members}
+    blend = Blend.fit(method, tables, models, data, folds)
+    unseen = cross_fit(blend.method, folds, models, data) if folds else None
+    return blend, Results(blend.apply(tables), unseen)
 
 
 def fuse(
@@ -47,37 +67,37 @@ def fuse(
     members: Sequence[Member],
     data: Inventory,
     config: Mapping[str, Any],
-) -> pd.DataFrame:
-    """Log the fusion, print its tables and return its predictions."""
-    systems = {member.name: member.results for member in members}
-    tables = {name: results.predictions for name, results in systems.items()}
-    folds = {name: r.out_of_fold for name, r in systems.items() if r.out_of_fold is not None}
-    folds = folds if len(folds) == len(tables) else {}
-    models = {member.name: member.model for member in members}
-    blend = Blend.fit(method, tables, models, data, folds)
+    trial: Trial | None = None,
+) -> Outcome:
+    """Log the fusion as a run, unless it is a trial that its sweep has finished before."""
+    blend, fused = combine(method, members, data)
     if blend.method != method:
         note(f"Note: no validation clips are rated, so the fusion is {blend.method.name}.")
-    method = blend.method
-    fused = Results(blend.apply(tables), cross_fit(method, folds, models, data) if folds else None)
-    weights = blend.weights.reindex(list(tables))
+    name, systems = blend.method.name, {member.name: member.results for member in members}
+    weights = blend.weights.reindex(list(systems))
     run_ids = {member.name: member.run_id for member in members}
+    sources = [(m.name, m.run_id or digest("", m.results.predictions.to_numpy())) for m in members]
+    within = trial and (trial.sweep, trial.name)
+    key = identity.of_job(method.spec(), [identity.of_data(data), sources, within])
+    systems[f"{name} (fused)" if name in systems else name] = fused
+    if trial and (earlier := store.same(key)):
+        trial.run_id, trial.reused = earlier.id, True
+        return Outcome(earlier.id, data, systems, weights)
 
-    with store.start("fuse", method.name) as run:
+    with store.start("fuse", name, key, trial) as run:
         run.data(data)
         run.config(config)
-        if tracked := {name: run_id for name, run_id in run_ids.items() if run_id}:
+        if tracked := {member: run_id for member, run_id in run_ids.items() if run_id}:
             run.params({"member": tracked})
             run.tags({names.MEMBERS: ",".join(tracked.values())})
+        modalities = dict.fromkeys(own for member in members for own in member.modalities)
+        run.tags({names.MODALITY: "+".join(modalities)})
         for target, rule in blend.rules.items():
             shares = weights[target].dropna()
-            run.metrics({f"weight_{name}_{target}": share for name, share in shares.items()})
+            run.metrics({f"weight_{member}_{target}": share for member, share in shares.items()})
             run.trials(target, rule.trials)
         write_table(weights, run.folder / "weights.csv")
+        run.plots([("fusion_weights", bars(dict(weights.items()), "Fusion weights"))])
         write_model_file(run.folder / "model", "fused", {"members": run_ids, **blend.to_data()})
         run.predictions(fused, data)
-
-    print_weights(weights)
-    label = f"{method.name} (fused)" if method.name in tables else method.name
-    print_scores(data, systems | {label: fused})
-    print(f"\nRun {run.id}")
-    return fused.predictions
+    return Outcome(run.id, data, systems, weights)

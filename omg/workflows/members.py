@@ -16,9 +16,10 @@ from omg.errors import OmgError
 from omg.evaluation.results import Results
 from omg.features.cache import FeatureCache
 from omg.fusion.method import Fusion
+from omg.tracking import names
 from omg.tracking.active import data_tags
 from omg.tracking.finished import FinishedRun
-from omg.tracking.store import Store
+from omg.tracking.store import Store, best_per_model
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Member:
     results: Results
     run_id: str | None = None
     modalities: Sequence[str] = ()
+    reused: bool = False  # from an earlier command, in place of training
 
 
 def gather(store: Store, settings: FuseSettings, method: Fusion) -> tuple[list[Member], Inventory]:
@@ -38,18 +40,19 @@ def gather(store: Store, settings: FuseSettings, method: Fusion) -> tuple[list[M
         data = Inventory.of(corpus, FeatureCache(settings.cache_dir).clip_keys(corpus.clips))
     if settings.files:
         return _from_files(settings.files, targets, data)
-    if settings.runs:
-        runs = [store.get(run_id) for run_id in settings.runs]
-        source = data.name if data else str(runs[0])
-        data = data or runs[0].inventory(targets)
-        return from_runs(runs, targets, data, source), data
-
-    latest = store.latest("train")
-    data = data or latest.inventory(targets)
+    named = [store.expand(run_id) for run_id in settings.runs or ()]
+    first = named[0][0] if named else store.latest("train")
+    source, data = data.name if data else str(first), data or first.inventory(targets)
     metric = method.metric_for(continuous=is_continuous(data.split.index))
     # With no run on this data, the latest one is refused with how its data differs.
-    runs = store.best_per_model(data_tags(data), targets, metric) or [latest]
-    return from_runs(runs, targets, data, data.name), data
+    pools = named or [store.finished({names.KIND: "train", **data_tags(data)}) or [first]]
+    runs = [run for pool in pools for run in best_per_model(pool, targets, metric)]
+    return from_runs(runs, targets, data, source), data
+
+
+def member_runs(store: Store, run: FinishedRun) -> list[FinishedRun]:
+    """The runs that a run fused. A trained run, and a fusion of files, have none."""
+    return [store.get(own) for own in run.tags.get(names.MEMBERS, "").split(",") if own]
 
 
 def from_runs(
@@ -65,7 +68,7 @@ def from_runs(
     keys = data.split.index
     return [
         Member(name, run.model, run.results(targets, keys), run.id, run.modalities)
-        for name, run in zip(_numbered([run.model for run in runs]), runs, strict=True)
+        for name, run in zip(numbered([run.model for run in runs]), runs, strict=True)
     ]
 
 
@@ -92,15 +95,15 @@ def _from_files(
     stems = [path.stem for path in paths]
     members = [
         Member(name, stem, Results(table.loc[known[known.isin(keys)]]))
-        for name, stem, table in zip(_numbered(stems), stems, tables, strict=True)
+        for name, stem, table in zip(numbered(stems), stems, tables, strict=True)
     ]
     return members, data
 
 
-def _numbered(names: Sequence[str]) -> list[str]:
+def numbered(given: Sequence[str]) -> list[str]:
     """`svr, mlp, svr` becomes `svr-1, mlp, svr-2`."""
-    counts = Counter(names)
+    counts = Counter(given)
     return [
-        f"{name}-{names[: position + 1].count(name)}" if counts[name] > 1 else name
-        for position, name in enumerate(names)
+        f"{name}-{given[: position + 1].count(name)}" if counts[name] > 1 else name
+        for position, name in enumerate(given)
     ]

@@ -5,38 +5,44 @@ from omg.config.settings import RunSettings
 from omg.console import note
 from omg.errors import UntrainableError
 from omg.fusion.method import Fusion
-from omg.tracking.store import open_store
-from omg.workflows.extract import CorpusFeatures, kept_members, read_corpus
+from omg.tracking.connection import open_store
+from omg.tracking.trials import Trial
+from omg.workflows.extract import read_corpus
 from omg.workflows.fuse import fuse
-from omg.workflows.members import from_runs
-from omg.workflows.train import recipe_of, suited, train
+from omg.workflows.members import Member
+from omg.workflows.outcome import Outcome
+from omg.workflows.train import recipe_of, suited, train_all
 
 
 def main(settings: RunSettings) -> None:
+    work(settings).show()
+
+
+def work(settings: RunSettings, trial: Trial | None = None) -> Outcome:
     # Everything that can be refused is refused before the long work starts.
     method = build(Fusion, settings.fusion, "fusion")
     method.check_names([member.name for member in settings.members])
-    planned = [(member, recipe_of(member)) for member in kept_members(settings)]
+    wanted = [(member, recipe_of(member)) for member in settings.members]
     corpus, inventory = read_corpus(settings)
-    recipes, runs, failures = [], [], []
-    for member, recipe in planned:
+    plans, failures = [], []
+    for member, recipe in wanted:
         try:
-            recipes.append((member, suited(recipe, member.name, corpus)))
+            plans.append((member, suited(recipe, member.name, corpus)))
         except UntrainableError as failure:
             failures.append(failure)
+    if not plans:
+        raise failures[0]
+    plans = settings.ablate(plans, lambda plan: plan[1].extractor.modalities)
 
     with open_store() as store:
-        features = CorpusFeatures(corpus, [recipe.extractor for _, recipe in recipes], settings)
-        for member, recipe in recipes:
-            try:
-                runs.append(store.get(train(store, member, recipe, corpus, inventory, features)[0]))
-            except UntrainableError as failure:
-                failures.append(failure)
-        if not runs:
+        outcomes = list(train_all(store, plans, corpus, inventory, reuse=not settings.force))
+        failures += [own for own in outcomes if isinstance(own, UntrainableError)]
+        if not (members := [own for own in outcomes if isinstance(own, Member)]):
             raise failures[0]
         for reason in failures:
             note(f"Note: {reason}. The fusion goes on without it.")
-
-        config = settings.model_dump(mode="json") | {"members": [run.model for run in runs]}
-        members = from_runs(runs, settings.targets, inventory, inventory.name)
-        fuse(store, method, members, inventory, config)
+        config = settings.model_dump(mode="json") | {"members": [own.model for own in members]}
+        outcome = fuse(store, method, members, inventory, config, trial)
+        if trial:  # so that the sweep's own children are its trials
+            store.nest((m.run_id for m in members if m.run_id and not m.reused), outcome.run_id)
+    return outcome

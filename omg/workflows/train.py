@@ -1,42 +1,48 @@
-"""`omg train`: fit one model and log it."""
+"""`omg train`, and the members of `omg run`: train what no finished run already holds."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 
-import pandas as pd
+from filelock import BaseFileLock, Timeout
 
 from omg.component import build
 from omg.config.settings import TrainSettings
 from omg.console import note
 from omg.data.corpus import Corpus
 from omg.data.inventory import Inventory
-from omg.data.table import write_table
 from omg.errors import UntrainableError
-from omg.evaluation.results import Results
-from omg.evaluation.tables import print_scores, print_seeds
-from omg.features.extractor import Extractor
-from omg.features.outcomes import Features
-from omg.hardware import choose_device
 from omg.models.reduction import KernelPca
 from omg.models.regressor import Regressor
-from omg.predictors.fitting import Fitting
 from omg.predictors.reader import Reader
 from omg.predictors.recipe import Recipe
-from omg.predictors.single import Model
-from omg.predictors.storage import save_model
 from omg.tracking import names
-from omg.tracking.store import Store, open_store
-from omg.workflows.extract import CorpusFeatures, extractor_of, read_corpus
-from omg.workflows.folds import cross_validate
+from omg.tracking.connection import open_store
+from omg.tracking.store import Store
+from omg.tracking.trials import Trial
+from omg.workflows import identity
+from omg.workflows.extract import CorpusFeatures, extractor_of, read_corpus, workplace
+from omg.workflows.members import Member
+from omg.workflows.outcome import Outcome
+from omg.workflows.training import Training
+
+Plan = tuple[TrainSettings, Recipe]
 
 
 def main(settings: TrainSettings) -> None:
+    work(settings).show()
+
+
+def work(settings: TrainSettings, trial: Trial | None = None) -> Outcome:
     recipe, (corpus, inventory) = recipe_of(settings), read_corpus(settings)
-    recipe = suited(recipe, settings.name, corpus)
+    plan, reuse = (settings, suited(recipe, settings.name, corpus)), trial and not settings.force
     with open_store() as store:
-        features = CorpusFeatures(corpus, [recipe.extractor], settings)
-        run_id, results = train(store, settings, recipe, corpus, inventory, features)
-    print_scores(inventory, {settings.name: results})
-    print(f"\nRun {run_id}")
+        (member,) = train_all(store, [plan], corpus, inventory, reuse=bool(reuse), trial=trial)
+    if isinstance(member, UntrainableError):
+        raise member
+    assert member.run_id
+    if trial:
+        trial.run_id, trial.reused = member.run_id, member.reused
+    return Outcome(member.run_id, inventory, {member.name: member.results})
 
 
 def recipe_of(settings: TrainSettings) -> Recipe:
@@ -58,55 +64,40 @@ def suited(recipe: Recipe, name: str, corpus: Corpus) -> Recipe:
     return recipe
 
 
-def train(
+def train_all(
     store: Store,
-    settings: TrainSettings,
-    recipe: Recipe,
+    plans: Sequence[Plan],
     corpus: Corpus,
     inventory: Inventory,
-    source: CorpusFeatures,
-) -> tuple[str, Results]:
-    """Fit the model in a new run; return the run's id and its predictions."""
-    extractor, features = source.load(recipe.extractor)
-    recipe, device = recipe.on(extractor), choose_device(settings.device)
-    if obstacle := recipe.obstacle(corpus, features):
-        raise UntrainableError(f"cannot train {settings.name}: {obstacle}")
-    with store.start("train", settings.name) as run:
-        note(f"Training {settings.name} (run {run.id})")
-        run.tags({names.MODALITY: "+".join(extractor.modalities)})
-        run.data(inventory)
-        run.config(settings.model_dump(mode="json"))
+    *,
+    reuse: bool,
+    trial: Trial | None = None,
+) -> Iterator[Member | UntrainableError]:
+    """Each plan's model, from one pass over the media. To `reuse`, a finished run stands in."""
+    shared, data = plans[0][0], identity.of_data(inventory, corpus)
+    place = workplace(shared)
+    keys = [identity.of_training(s, data, r.extractor, place.device.type) for s, r in plans]
+    known = [store.same(key) if reuse else None for key in keys]
+    needed = [recipe.extractor for (_, recipe), run in zip(plans, known, strict=True) if not run]
+    features = CorpusFeatures(corpus, needed, shared)
 
-        def log_curve(target: str, values: Mapping[str, float], step: int) -> None:
-            run.metrics({f"{name}_{target}": value for name, value in values.items()}, step)
-
-        fitting = Fitting(recipe, corpus, features, device, log_curve)
-        model = fitting.fit()
-        for target, choice in fitting.choices.items():
-            run.params({"chosen": {target: dict(choice.settings)}})
-            run.trials(target, choice.trials)
-        # Before any refit, so that scores and fusion see rows that the model has not learnt.
-        by_seed = [_predict(model, corpus, features, ["validation"])]
-        if settings.refit:
-            fitting.refit(model)
-        by_seed.append(_predict(model, corpus, features, ["train", "test"]))
-        save_model(model, run.folder / "model")
-
-        seeds = [pd.concat(parts).loc[corpus.clips.index] for parts in zip(*by_seed, strict=True)]
-        folds = cross_validate(recipe, settings, corpus, inventory, source, features)
-        results = Results(sum(seeds[1:], seeds[0]) / len(seeds), folds)
-        run.predictions(results, inventory)
-        if len(seeds) > 1:
-            run.seeds(dict(zip(recipe.seeds, seeds, strict=True)), inventory)
-            print_seeds(inventory, settings.name, seeds)
-        if len(reasons := pd.concat([own.reasons for own in features.values()])):
-            write_table(reasons.to_frame("reason"), run.folder / "skipped.csv")
-    return run.id, results
+    for (settings, recipe), key, run in zip(plans, keys, known, strict=True):
+        with _exclusive(place.cache.lock("run", key), settings.name):
+            if run := run or (store.same(key) if reuse else None):
+                note(f"Reusing {run}; force=true trains it again.")
+                results = run.results(settings.targets, inventory.split.index)
+                yield Member(settings.name, run.model, results, run.id, run.modalities, reused=True)
+                continue
+            store.close_abandoned({names.IDENTITY: key})
+            try:
+                yield Training(settings, recipe, corpus, inventory, features, key).log(store, trial)
+            except UntrainableError as failure:
+                yield failure
 
 
-def _predict(
-    model: Model, corpus: Corpus, features: Mapping[Extractor, Features], splits: list[str]
-) -> list[pd.DataFrame]:
-    """For each seed. Each split on its own, so that no context crosses between them."""
-    parts = [corpus.clips[corpus.split == split] for split in splits]
-    return [pd.concat([own.predict(clips, features) for clips in parts]) for own in model.by_seed()]
+def _exclusive(lock: BaseFileLock, name: str) -> AbstractContextManager[object]:
+    try:
+        return lock.acquire(blocking=False)
+    except Timeout:
+        note(f"Waiting for another process, which is training {name}.")
+        return lock.acquire()

@@ -54,7 +54,7 @@ class Encoded(OfDescriptors):
         pieces = drawn.outcomes[drawn.present].tolist()
         if sum(map(len, pieces)) < 2 * ROWS_PER_WORD:
             return self
-        sample, cache = np.vstack(pieces), training.cache
+        sample, cache = np.vstack(pieces), training.place.cache
         shelf = cache.root / "codebooks"
         key = digest([self.codebook.spec(), self.version, self.seed], sample)
         if not (arrays := cache.read_arrays(shelf, key)):

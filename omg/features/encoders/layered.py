@@ -1,7 +1,8 @@
 """What the encoders share: which layers they keep, and how they sum up time."""
 
 from abc import abstractmethod
-from typing import Protocol
+from pathlib import Path
+from typing import Protocol, Self
 
 import numpy as np
 import torch
@@ -22,6 +23,8 @@ class Network(Protocol):
     def depth(self) -> int: ...
 
     def above(self, layer: int, count: int) -> nn.Module: ...
+
+    def pack(self, folder: Path) -> str: ...
 
 
 class Layered(Extractor):
@@ -51,6 +54,9 @@ class Layered(Extractor):
         if self.layer is None:
             raise OmgError("fine-tuning starts from one layer; set features.layer=-3")
         return self.encoder.above(self.kept_layers().start, count)
+
+    def packed(self, folder: Path) -> Self:
+        return super().packed(folder).model_copy(update={"network": self.encoder.pack(folder)})
 
     def kept_layers(self) -> slice:
         if self.layer is None:

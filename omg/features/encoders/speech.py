@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from omg.errors import AbsentModalityError
 from omg.features.encoders.layered import Layered
-from omg.features.encoders.transformer import Transformer, load_model, opening
+from omg.features.encoders.transformer import Transformer, load_model, load_part, opening
 from omg.features.extractor import SoundExtractor
 from omg.features.networks import quick_linear
 from omg.features.pooling import Sighting, Values
@@ -52,7 +52,7 @@ def chunks(samples: Samples, seconds: float) -> Iterator[Samples]:
 class _Listener(Transformer):
     def __init__(self, name: str) -> None:
         with opening(name, "features.network=openai/whisper-base") as transformers:
-            self._front = transformers.AutoFeatureExtractor.from_pretrained(name)
+            self._front = load_part(transformers.AutoFeatureExtractor, name)
             network = load_model(transformers.AutoModel, name)
         self._is_whisper = network.config.model_type == "whisper"
         super().__init__(

@@ -9,7 +9,7 @@ import torch
 from omg.config.settings import Modality
 from omg.features.encoders.layered import Layered
 from omg.features.encoders.transcription import Transcription
-from omg.features.encoders.transformer import Transformer, load_model, opening
+from omg.features.encoders.transformer import Transformer, load_model, load_part, opening
 from omg.features.pooling import Sighting, Values
 
 MOST_TOKENS = 256  # at a time; longer transcripts are read in pieces
@@ -46,7 +46,7 @@ class _Reader(Transformer):
     def __init__(self, name: str) -> None:
         example = "features.network=sentence-transformers/all-MiniLM-L6-v2"
         with opening(name, example) as transformers:
-            self._tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+            self._tokenizer = load_part(transformers.AutoTokenizer, name)
             network = load_model(transformers.AutoModel, name)
         super().__init__(name, network, self._tokenizer.get_vocab())
 

@@ -1,14 +1,21 @@
 """What is said in a clip, as Whisper hears it."""
 
 from functools import cache
-from typing import Literal
+from pathlib import Path
+from typing import Literal, Self
 
 import numpy as np
 import torch
 
 from omg.errors import AbsentModalityError
 from omg.features.encoders.speech import SAMPLE_RATE, WHISPER_SECONDS, chunks
-from omg.features.encoders.transformer import NetworkName, load_model, opening
+from omg.features.encoders.transformer import (
+    NetworkName,
+    copy_model,
+    load_model,
+    load_part,
+    opening,
+)
 from omg.features.extractor import SoundExtractor
 from omg.features.networks import Frozen
 from omg.features.pooling import Values
@@ -27,6 +34,10 @@ class Transcription(SoundExtractor):
     def weights_digest(self) -> str:
         return _scribe(self.network).frozen.digest
 
+    def packed(self, folder: Path) -> Self:
+        network = copy_model(self.network, folder / self.weights_digest())
+        return self.model_copy(update={"network": network})
+
     def describe(self, samples: Samples, device: torch.device) -> Values:
         scribe = _scribe(self.network)
         said = (scribe.words(p, self.language, device) for p in chunks(samples, WHISPER_SECONDS))
@@ -43,7 +54,7 @@ class Transcription(SoundExtractor):
 class _Scribe:
     def __init__(self, name: str) -> None:
         with opening(name, "features.transcriber.network=openai/whisper-base") as transformers:
-            self._processor = transformers.WhisperProcessor.from_pretrained(name)
+            self._processor = load_part(transformers.WhisperProcessor, name)
             self.frozen = Frozen(load_model(transformers.WhisperForConditionalGeneration, name), "")
 
     @torch.inference_mode()

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -42,14 +43,33 @@ def opening(name: str, example: str) -> Iterator[Any]:
         yield transformers
 
 
+def load_part(kind: Any, name: str, **options: Any) -> Any:
+    """Without being told, the library would offer to run code that comes with a model."""
+    return kind.from_pretrained(name, trust_remote_code=False, **options)
+
+
 def load_model(kind: Any, name: str) -> Any:
     """The library leaves weights that a checkpoint lacks random, and merely logs that."""
-    model, report = kind.from_pretrained(name, dtype=torch.float32, output_loading_info=True)
+    model, report = load_part(kind, name, dtype=torch.float32, output_loading_info=True)
     for key in report["missing_keys"]:
         if not any(part in key for part in UNUSED):
             raise ValueError(f"it lacks {key}")
         nn.init.zeros_(model.get_parameter(key))  # so that the checksum is the same every time
     return model
+
+
+def copy_model(name: str, target: Path) -> str:
+    """Copy a model that has been loaded before, without any pickle or code, and name the copy."""
+    if not target.exists():
+        target.mkdir(parents=True)
+        with opening(name, "features.network=openai/whisper-base") as transformers:
+            source = Path(transformers.utils.cached_file(name, "config.json")).parent
+        for file in source.iterdir():
+            if file.suffix in (".json", ".txt", ".model", ".safetensors"):
+                shutil.copyfile(file, target / file.name)
+        if not any(target.glob("*.safetensors")):
+            load_model(transformers.AutoModel, name).save_pretrained(target)
+    return str(target)
 
 
 class Transformer:
@@ -70,6 +90,9 @@ class Transformer:
         inputs = {k: v.to(device) if isinstance(v, Tensor) else v for k, v in inputs.items()}
         with quick_linear():
             return self.frozen.on(device)(**inputs, output_hidden_states=True)
+
+    def pack(self, folder: Path) -> str:
+        return copy_model(self.name, folder / self.frozen.digest)
 
     def above(self, layer: int, count: int) -> nn.Module:
         """Trainable copies of up to `count` blocks that follow a layer."""

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from omg.errors import OmgError
-from omg.features.encoders.transformer import Transformer, load_model, opening
+from omg.features.encoders.transformer import Transformer, load_model, load_part, opening
 from omg.features.networks import normalised, quick_linear
 from omg.features.picture.backbone import load_backbone
 from omg.media.frame import Pixels
@@ -28,7 +29,7 @@ class HubEncoder(Transformer):
 
     def __init__(self, name: str) -> None:
         with opening(name, "features.network=facebook/dinov2-small") as transformers:
-            processor = transformers.AutoImageProcessor.from_pretrained(name)
+            processor = load_part(transformers.AutoImageProcessor, name)
             network = load_model(transformers.AutoModel, name)
             network = getattr(network, "vision_model", network)
             self._patch = network.config.patch_size
@@ -72,6 +73,9 @@ class TimmEncoder:
             layers = [*map(_halves, stages), network.forward_head(last, True)]
         width = max(layer.shape[1] for layer in layers)
         return [nn.functional.pad(layer, (0, width - layer.shape[1])) for layer in layers]
+
+    def pack(self, folder: Path) -> str:
+        return self._backbone.pack(folder)
 
     def above(self, layer: int, count: int) -> nn.Module:
         raise self.untunable

@@ -1,7 +1,8 @@
 """The mean of a video network's layer over blocks of 16 frames."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from pathlib import Path
+from typing import Literal, Self
 
 import torch
 
@@ -38,6 +39,9 @@ class MeanBlock(PictureExtractor):
                 "use features=c3d_fc7, or name a file that has it with features.weights=FILE"
             )
         return self.video_network.frozen.digest
+
+    def packed(self, folder: Path) -> Self:
+        return self.model_copy(update={"weights": self.video_network.pack(folder)})
 
     def view(self, timeline: Timeline, device: torch.device) -> Viewing:
         return _BlockViewing(self, device)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torchvision.models import get_model, get_model_weights, list_models, video
 
@@ -45,8 +45,15 @@ class VideoNetwork:
         other = "r2plus1d_18" if name in C3D else "c3d"
         with loading(name, another(f"features.network={other}"), weights):
             network, self._input = (_c3d if name in C3D else _torchvision)(name, weights)
+        self._state = network.state_dict()
+        network = network if name in C3D else _Opened(network)
         self.has_classes = not isinstance(network, C3d) or network.fc8 is not None
         self.frozen = Frozen(network, astuple(self._input))
+
+    def pack(self, folder: Path) -> Path:
+        folder.mkdir(parents=True, exist_ok=True)
+        save_file(self._state, file := folder / f"{self.frozen.digest}.safetensors")
+        return file
 
     def picture(self, frame: Frame) -> Pixels:
         """The frame resized and cropped about its centre."""
@@ -98,7 +105,7 @@ def _torchvision(name: str, weights: Path | None) -> tuple[nn.Module, Preprocess
         network.load_state_dict(_read(weights))
     how = published.transforms()
     mean, deviation = ([255 * value for value in values] for values in (how.mean, how.std))
-    return _Opened(network), Preprocessing(how.resize_size, how.crop_size, mean, deviation)
+    return network, Preprocessing(how.resize_size, how.crop_size, mean, deviation)
 
 
 def _read(file: Path) -> dict[str, Any]:

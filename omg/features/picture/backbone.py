@@ -55,6 +55,13 @@ class Backbone:
 
         return Activations(self, within_memory(maps, images))
 
+    def pack(self, folder: Path, *, classifier: bool = False) -> str:
+        """Save it in `folder`, and return the name that loads it from there."""
+        target = folder / (self.classifier if classifier else self.trunk).digest
+        network = self._create() if classifier else self._create(num_classes=0)
+        timm.models.save_for_hf(network, str(target), safe_serialization=True)
+        return f"local-dir:{target}"
+
     def _create(self, **options: Any) -> Any:
         source = {"file": str(self._weights)} if self._weights else None
         with loading(self._name, another("backbone=inception_v3.tv_in1k"), self._weights):

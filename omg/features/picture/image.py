@@ -1,6 +1,8 @@
 """What the extractors built on an image network share."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
 
 import torch
 from pydantic import PositiveInt
@@ -26,6 +28,10 @@ class ImageEncoder(PictureExtractor):
     def weights_digest(self) -> str:
         classifier = self.backbone.classifier.digest if self.layer == "prob" else ""
         return self.backbone.trunk.digest + classifier
+
+    def packed(self, folder: Path) -> Self:
+        network = self.backbone.pack(folder, classifier=self.layer == "prob")
+        return self.model_copy(update={"network": network, "weights": None})
 
     def describe(self, frames: Sequence[Frame], device: torch.device) -> list[Values]:
         """Embed whole frames, each in one pass however many extractors use this network."""

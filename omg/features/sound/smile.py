@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from omg.errors import AbsentModalityError, OmgError
+from omg.errors import AbsentModalityError, MissingExtraError
 from omg.features.extractor import SoundExtractor
 from omg.features.pooling import Values
 from omg.media.sound import Samples
@@ -26,6 +26,9 @@ class OpenSmile(SoundExtractor):
         _smile(self.feature_set)  # so that a missing extra stops the job before it starts
         return ""
 
+    def names(self, width: int) -> list[str]:
+        return list(_smile(self.feature_set).feature_names)
+
     def describe(self, samples: Samples, device: torch.device) -> Values:
         if len(samples) < SHORTEST * self.sample_rate:
             raise AbsentModalityError("too little sound")
@@ -38,8 +41,6 @@ def _smile(feature_set: str) -> Any:
     try:
         import opensmile
     except ModuleNotFoundError as error:
-        raise OmgError(
-            f"{feature_set} needs openSMILE, which is licensed for non-commercial use only; "
-            "install it with: pip install opensmile"
-        ) from error
+        what = "openSMILE, which is licensed for non-commercial use only,"
+        raise MissingExtraError(what, "opensmile") from error
     return opensmile.Smile(opensmile.FeatureSet[feature_set], opensmile.FeatureLevel.Functionals)

@@ -53,6 +53,9 @@ class AcousticStatistics(SoundExtractor):
     window: Annotated[int, Field(ge=128)] = 200  # samples
     hop: PositiveInt = 80
 
+    def names(self, width: int) -> list[str]:
+        return NAMES
+
     def describe(self, samples: Samples, device: torch.device) -> Values:
         if len(samples) < max(self.window + self.hop, self.sample_rate // 50):
             raise AbsentModalityError("too little sound")

@@ -1,0 +1,145 @@
+"""The Python API. `overrides` are the command line's, as in `"data.path=clips.csv"`.
+
+Runs go by their ids, and mistakes raise `OmgError`. Each function imports what it needs, since
+reading scores should not wait for torch, nor an exported model for MLflow.
+"""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from omg.component import validate
+from omg.config.compose import from_words
+from omg.config.verbs import VERBS
+from omg.process import working
+
+AnyPath = str | PathLike[str]
+
+
+class Model:
+    """A trained, fused or exported model, loaded once for any number of predictions."""
+
+    @working()
+    def __init__(self, run: AnyPath, *overrides: str) -> None:
+        from omg.workflows.scorer import Scorer
+
+        settings = _settings("repeat", [f"run={run}", *overrides])
+        self._scorer = Scorer.open(settings.run, settings.device, trusted=settings.trust)
+        self._cache_dir = settings.cache_dir
+        self.targets = self._scorer.predictor.targets
+
+    def __repr__(self) -> str:
+        return f"<omg.Model {self._scorer.title}>"
+
+    @working()
+    def predict(
+        self, source: AnyPath, *, per_second: bool | None = None, tables: Sequence[AnyPath] = ()
+    ) -> pd.DataFrame:
+        """A row per clip of a file, a folder or a manifest, and a column per target.
+
+        A clip with nothing usable gets NaN. `attrs["reasons"]` says, by key, what clips lack.
+        `tables` are the clips' precomputed features, for a model that reads such.
+        """
+        from omg.workflows.predict import explain
+
+        table, reasons = self._scorer.predict(
+            _path(source), self._cache_dir, tables=[*map(_path, tables)], per_second=per_second
+        )
+        explain(reasons, table.notna().all(axis=1))
+        table.attrs["reasons"] = {key: ", ".join(own) for key, own in reasons.items()}
+        return table
+
+
+def load(run: AnyPath = "latest", *overrides: str) -> Model:
+    """By a run's id or an exported folder. It takes `device`, `cache_dir` and `trust`."""
+    return Model(run, *overrides)
+
+
+@working()
+def train(*overrides: str, config_dir: AnyPath | None = None) -> str:
+    """`omg train`. Return the run's id."""
+    from omg.workflows.train import work
+
+    return work(_settings("train", overrides, config_dir)).run_id
+
+
+@working()
+def run(*overrides: str, config_dir: AnyPath | None = None) -> str:
+    """`omg run`. Return the fused run's id."""
+    from omg.workflows.run import work
+
+    return work(_settings("run", overrides, config_dir)).run_id
+
+
+@working()
+def fuse(*overrides: str, runs: Sequence[str] = (), config_dir: AnyPath | None = None) -> str:
+    """`omg fuse`, of these runs or else of each model's best. Return the fused run's id."""
+    from omg.workflows.fuse import work
+
+    named = [f"runs=[{','.join(runs)}]"] if runs else []
+    return work(_settings("fuse", [*named, *overrides], config_dir)).run_id
+
+
+@working()
+def extract(
+    *overrides: str, source: AnyPath | None = None, config_dir: AnyPath | None = None
+) -> pd.DataFrame:
+    """The `features=` of a file, a folder or a manifest, or else of the clips of `data=`.
+
+    There is a row per clip, which is NaN if the clip has none. Layers and steps lie side by side.
+    """
+    from omg.workflows.feature_frame import work
+
+    settings = _settings("train", overrides, config_dir)
+    return work(settings, None if source is None else _path(source))
+
+
+@working()
+def export(run: str, folder: AnyPath, *overrides: str) -> None:
+    """`omg export`."""
+    from omg.workflows.export import work
+
+    work(_settings("export", [f"run={run}", f"output={folder}", *overrides]))
+
+
+@working()
+def ablate(run: str = "latest", *overrides: str) -> pd.DataFrame:
+    """`omg ablate`: the columns of `scores`, and the change in CCC with its paired interval."""
+    from omg.workflows.ablate import work
+
+    return work(_settings("ablate", [f"run={run}", *overrides]))[1]
+
+
+@working()
+def scores(*runs: str) -> pd.DataFrame:
+    """A row per run, part and target, on the clips that all predict. A sweep gives its trials."""
+    from omg.tracking.connection import open_store
+    from omg.workflows.compare import by_label, side_by_side
+
+    with open_store(create=False) as store:
+        return side_by_side(by_label([r for own in runs or ["latest"] for r in store.expand(own)]))
+
+
+@working()
+def predictions(run: str = "latest") -> pd.DataFrame:
+    """What a run logged: each target, `part`, the labels as `rated_TARGET`, and `group`."""
+    from omg.tracking.connection import open_store
+
+    with open_store(create=False) as store:
+        own = store.get(run)
+        data = own.inventory(own.targets)
+        parts = own.results(own.targets, data.split.index).parts(data.split)
+    table = pd.concat(part.assign(part=name) for name, part in parts)
+    return table.join(data.labels.add_prefix("rated_").assign(group=data.group))
+
+
+def _settings(verb: str, overrides: Sequence[str], config_dir: AnyPath | None = None) -> Any:
+    values = from_words(verb, overrides, None if config_dir is None else _path(config_dir))
+    return validate(VERBS[verb].settings, values)
+
+
+def _path(path: AnyPath) -> Path:
+    return Path(path).expanduser().absolute()

@@ -1,0 +1,3 @@
+defaults:
+  - of_run
+  - _self_

@@ -1,0 +1,159 @@
+"""The pictures that runs log. Margins are fixed, since a layout engine doubles the time to draw."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+from PIL import Image
+
+from omg.atomic import replacing
+from omg.data.inventory import Inventory
+from omg.data.seconds import is_continuous
+from omg.evaluation.metrics import score
+from omg.evaluation.results import Results, for_study
+
+MOST_POINTS = 3000
+MOST_BARS = 15
+MOST_TIMELINES = 3
+SIGNATURE = {"Software": "omg"}
+TEXT: dict[str, Any] = {"parse_math": False}  # users' names may hold dollar signs
+
+
+def score_plots(data: Inventory, results: Results) -> Iterator[tuple[str, Figure]]:
+    """Each with its file's name."""
+    if not (study := for_study(data, results)):
+        return
+    part, truth, predicted = study
+    yield "predicted_against_true", _against_truth(part, truth, predicted)
+    if {"valence", "arousal"} <= set(truth):
+        yield "valence_arousal", _plane(part, truth, predicted)
+    errors = ((predicted - truth) ** 2).groupby(data.group.loc[truth.index]).mean() ** 0.5
+    yield "error_by_group", bars(dict(errors.items()), f"{part}: the groups with most error (RMSE)")
+    if is_continuous(truth.index):
+        films = truth.index.unique("id")[:MOST_TIMELINES]
+        for number, film in enumerate(films, start=1):
+            curves = predicted.loc[film].sort_index(), truth.loc[film].sort_index()
+            yield f"timeline_{number}", timeline(f"{part}: {film}", *curves)
+
+
+def bars(columns: Mapping[Any, "pd.Series[float]"], title: str) -> Figure:
+    """A panel for each column, with its largest values."""
+    tops = {name: own[np.isfinite(own)].nlargest(MOST_BARS) for name, own in columns.items()}
+    height = 0.24 * max(3, *map(len, tops.values()))
+    figure, panels = _row_of(len(tops), title, (2.6, height), left=2.0)
+    for number, (panel, (name, top)) in enumerate(zip(panels, tops.items(), strict=True)):
+        places = np.arange(len(top))[::-1]
+        panel.hlines(places, 0, top.to_numpy(), f"C{number}", linewidth=10)
+        for place, label in zip(places, top.index, strict=True):  # far quicker than ticks
+            where = {"transform": panel.get_yaxis_transform(), "ha": "right", "va": "center"}
+            panel.text(-0.02, place, _short(label), fontsize=8, **where, **TEXT)
+        panel.set(yticks=[], ylim=(-0.7, len(top) - 0.3))
+        panel.set_xlabel(str(name), **TEXT)
+    return figure
+
+
+def timeline(title: str, curves: pd.DataFrame, truth: pd.DataFrame | None = None) -> Figure:
+    """A panel per column, over the index's seconds. Gaps are seconds without a prediction."""
+    figure = Figure((10, 0.8 + 1.8 * curves.shape[1]), layout="constrained")
+    panels = figure.subplots(curves.shape[1], sharex=True, squeeze=False)[:, 0]
+    for number, (panel, (target, curve)) in enumerate(zip(panels, curves.items(), strict=True)):
+        if truth is not None:
+            panel.plot(truth.index, truth[target], color="0.6", label="rated")
+        marker = "." if len(curve) < 60 else ""
+        panel.plot(curve.index, curve, color=f"C{number}", marker=marker, label="predicted")
+        panel.set_ylabel(str(target), **TEXT)
+        panel.grid(alpha=0.3)
+    if truth is not None:
+        panels[0].legend(loc="upper right")
+    panels[0].set_title(title, **TEXT)
+    panels[-1].set_xlabel("seconds")
+    return figure
+
+
+def contact_sheet(title: str, strips: Mapping[str, NDArray[np.float32] | str]) -> Figure:
+    """For each clip a strip of (crops, side, side, 3) in 0..255, or the reason why it has none."""
+    longest = max((len(own) for own in strips.values() if not isinstance(own, str)), default=4)
+    columns = min(len(strips), max(1, 18 // longest))
+    rows, wide = -(-len(strips) // columns), 0.8 * max(longest, 3) + 0.2
+    width, height = max(columns * wide + 0.2, 6), 1.1 * rows + 0.5
+    figure = Figure((width, height))
+    figure.suptitle(title, y=1 - 0.12 / height, fontsize=10, **TEXT)
+    for number, (name, strip) in enumerate(strips.items()):
+        left, bottom = 0.2 + number % columns * wide, height - 1.5 - number // columns * 1.1
+        panel = figure.add_axes((left / width, bottom / height, (wide - 0.2) / width, 0.8 / height))
+        panel.set_axis_off()
+        panel.set_title(_short(name, 40), fontsize=8, loc="left", pad=3, **TEXT)
+        if isinstance(strip, str):
+            panel.text(0, 0.5, strip, color="C3", fontsize=9, **TEXT)
+        else:
+            panel.imshow(np.hstack(list(strip)).astype(np.uint8))
+            panel.set_anchor("W")
+    return figure
+
+
+def save(figure: Figure, path: Path) -> None:
+    with replacing(path) as scratch:
+        figure.savefig(scratch, dpi=100, metadata=SIGNATURE, pil_kwargs={"compress_level": 1})
+
+
+def may_replace(path: Path) -> bool:
+    """Whether there is nothing at this path but, perhaps, an earlier plot."""
+    try:
+        with Image.open(path) as picture:
+            return SIGNATURE.items() <= picture.info.items()
+    except OSError:
+        return not path.exists()
+
+
+def _against_truth(part: str, truth: pd.DataFrame, predicted: pd.DataFrame) -> Figure:
+    figure, panels = _row_of(truth.shape[1], f"{part}: predicted against rated", (3, 3))
+    for number, (panel, target) in enumerate(zip(panels, truth, strict=True)):
+        ends = truth[target].min(), truth[target].max()
+        panel.plot(ends, ends, color="0.6", linewidth=1)
+        _dots(panel, truth[target], predicted[target], f"C{number}")
+        scores = score(truth[target], predicted[target])
+        panel.set_xlabel(f"rated {target}" + (f" (CCC {scores.ccc:.3f})" if scores else ""), **TEXT)
+        panel.set_ylabel("predicted")
+    return figure
+
+
+def _plane(part: str, truth: pd.DataFrame, predicted: pd.DataFrame) -> Figure:
+    figure, (panel,) = _row_of(1, f"{part}: rated (grey) and predicted", (3.4, 3))
+    _dots(panel, truth["valence"], truth["arousal"], "0.5")
+    _dots(panel, predicted["valence"], predicted["arousal"], "C2")
+    panel.set(xlabel="valence", ylabel="arousal")
+    return figure
+
+
+def _dots(panel: Any, x: "pd.Series[float]", y: "pd.Series[float]", colour: str) -> None:
+    step, few = len(x) // MOST_POINTS + 1, len(x) < 200
+    style = {"color": colour, "alpha": 0.8 if few else 0.35, "markeredgewidth": 0}
+    panel.plot(x.to_numpy()[::step], y.to_numpy()[::step], "o", markersize=5 if few else 4, **style)
+
+
+def _row_of(
+    count: int, title: str, size: tuple[float, float], left: float = 0.8
+) -> tuple[Figure, list[Any]]:
+    """Panels of `size`, each with a margin on its `left`, in inches."""
+    width, height = count * (left + size[0]) + 0.2, size[1] + 1
+    figure, panels = Figure((width, height)), []
+    figure.suptitle(title, y=1 - 0.12 / height, fontsize=11, **TEXT)
+    for number in range(count):
+        start = number * (left + size[0]) + left
+        panel = figure.add_axes((start / width, 0.55 / height, size[0] / width, size[1] / height))
+        panel.locator_params(nbins=4)
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.xaxis.set_label_coords(0.5, -0.3 / size[1])
+        panel.yaxis.set_label_coords(-0.55 / size[0], 0.5)
+        panel.set_title("", y=1)  # or its place is worked out from every tick
+        panels.append(panel)
+    return figure, panels
+
+
+def _short(label: object, most: int = 26) -> str:
+    text = str(label)
+    return text if len(text) <= most else f"…{text[1 - most :]}"

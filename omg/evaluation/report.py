@@ -1,0 +1,77 @@
+"""Results as files to pass on: one HTML page, or one table as CSV, Markdown or LaTeX."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from omg.atomic import replacing
+from omg.console import Sheet
+from omg.data.table import write_table
+from omg.errors import OmgError
+
+# How each kind of file begins, by which a user's own file of that name is told from ours.
+OPENINGS = {
+    ".html": "<!doctype html>\n<!-- Written by omg -->",
+    ".md": "<!-- Written by omg -->",
+    ".tex": "% Written by omg. It needs \\usepackage{booktabs}.",
+    ".csv": "system,part,target,",
+}
+MARKDOWN_ESCAPES = str.maketrans({sign: f"\\{sign}" for sign in "\\`*_[]<>&"})
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    sheets: Sequence[Sheet] = ()
+    pictures: Sequence[tuple[str, Path]] = ()  # PNG files with their captions
+
+
+def check_report(path: Path) -> None:
+    if (opening := OPENINGS.get(path.suffix.lower())) is None or path.is_dir():
+        raise OmgError(f"{path} is no name for a report; end output= with {', '.join(OPENINGS)}")
+    if path.exists():
+        with path.open(encoding="utf-8", errors="replace") as file:
+            if file.read(len(opening)) != opening:
+                raise OmgError(f"{path} exists and is not omg's; set output= to another file")
+
+
+def write_report(path: Path, title: str, sections: Sequence[Section], table: pd.DataFrame) -> None:
+    """HTML holds everything, CSV the numbers of `table`, and the others the first section."""
+    if (kind := path.suffix.lower()) == ".csv":
+        write_table(table.set_index("system"), path)
+        return
+    if kind == ".html":
+        parts = [_html(title, sections)]
+    else:
+        parts = list(map(_latex if kind == ".tex" else _markdown, sections[0].sheets))
+    with replacing(path) as scratch:
+        scratch.write_text("\n\n".join([OPENINGS[kind], *parts]) + "\n", encoding="utf-8")
+
+
+def _html(title: str, sections: Sequence[Section]) -> str:
+    pages = Environment(
+        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
+    )
+    pages.filters["base64"] = lambda path: b64encode(path.read_bytes()).decode()
+    filled = [section for section in sections if section.sheets or section.pictures]
+    return pages.get_template("report.html").render(title=title, sections=filled)
+
+
+def _markdown(sheet: Sheet) -> str:
+    def text(cell: str) -> str:
+        return " ".join(cell.split()).translate(MARKDOWN_ESCAPES)
+
+    header, *rows = ([*map(text, row)] for row in (sheet.header, *sheet.rows))
+    return str(Sheet(text(sheet.title), header, rows, sheet.legend))
+
+
+def _latex(sheet: Sheet) -> str:
+    # Braces keep a name that starts with a bracket from being read as the line break's option.
+    style = pd.DataFrame([*sheet.rows], columns=[*sheet.header]).style.hide(axis=0)
+    style = style.format("{{{}}}", escape="latex").format_index(escape="latex", axis=1)
+    remark = " ".join(f"% {sheet.title}. {sheet.legend}".split())
+    return f"{remark}\n{style.to_latex(hrules=True).strip()}"

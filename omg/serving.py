@@ -1,0 +1,62 @@
+"""MLflow's way into a stored model. It takes uploaded bytes, and never a path."""
+
+import os
+from base64 import b64decode
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Lock
+from typing import Any
+
+import pandas as pd
+
+from omg.data.table import write_table
+from omg.errors import OmgError
+from omg.process import turn_off_telemetry, working
+from omg.workflows.scorer import Scorer
+
+PASSED_ON = ("id", "start", "end", "transcript", "recording")  # as a manifest has them
+
+turn_off_telemetry()
+
+
+class Served:
+    def __init__(self, scorer: Scorer) -> None:
+        self._scorer, self._turn = scorer, Lock()
+
+    def predict(self, model_input: Any) -> pd.DataFrame:
+        """A row per clip, with its file in `media` as bytes or base64, gives `id`, the targets
+        and a `note` on what the clip lacks. Nothing of a request is kept."""
+        rows, columns = pd.DataFrame(model_input), self._scorer.feature_columns
+        if "path" in rows or not {"media", "transcript", *columns} & set(rows):
+            raise OmgError("send each clip's file, as bytes or base64, in the column 'media'")
+        manifest = rows.filter([*PASSED_ON, *columns]).reset_index(drop=True)
+        manifest = manifest.set_index("id") if "id" in manifest else manifest.rename_axis("id")
+        # One request at a time: each shares out all cores.
+        with self._turn, working(), TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            if "media" in rows:
+                manifest["path"] = [
+                    _keep(m, folder / f"{n}.clip") for n, m in enumerate(rows["media"])
+                ]
+            write_table(manifest, folder / "request.csv")
+            table, reasons = self._scorer.predict(folder / "request.csv", folder)
+        return table.assign(note=[", ".join(reasons.get(k, ())) for k in table.index]).reset_index()
+
+
+def _keep(media: object, file: Path) -> str:
+    try:
+        content = (
+            b64decode("".join(media.split()), validate=True) if isinstance(media, str) else media
+        )
+    except ValueError as error:
+        raise OmgError("'media' must hold a file's bytes, or their base64") from error
+    if isinstance(content, bytes | bytearray):
+        file.write_bytes(content)
+    return file.name
+
+
+def _load_pyfunc(path: str) -> Served:
+    """The name that MLflow calls. Trust comes from the environment, not from the model's files."""
+    trusted = os.environ.get("OMG_TRUST", "").lower() == "true"
+    with working():
+        return Served(Scorer.open(path, os.environ.get("OMG_DEVICE", "auto"), trusted=trusted))

@@ -1,0 +1,124 @@
+"""A stored model at work: the one path of `omg predict`, the Python API and the served model."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import pandas as pd
+import torch
+
+from omg.data import seconds
+from omg.data.corpus import Clip
+from omg.data.feature_tables import has_columns
+from omg.data.inputs import read_input
+from omg.data.table import SUFFIXES
+from omg.errors import BrokenMediaError, OmgError
+from omg.features.cache import FeatureCache
+from omg.features.extraction import Extraction
+from omg.features.extractor import Extractor
+from omg.features.precomputed import FeatureTable
+from omg.features.workers import Workplace
+from omg.hardware import choose_device
+from omg.media.recording import Recording
+from omg.predictors.export import MEMBERS
+from omg.predictors.fused import Ensemble
+from omg.predictors.model_file import NAME
+from omg.predictors.scoring import Reasons, predict_clips
+from omg.predictors.single import Model
+from omg.predictors.storage import load_predictor
+from omg.workflows.extract import fill
+
+if TYPE_CHECKING:
+    from omg.tracking.store import Store
+
+
+@contextmanager
+def model_folders(name: str) -> Iterator[tuple[str, Path, Callable[[str], Path]]]:
+    """For a run or a model's folder: a title, that folder, and what finds its members' folders."""
+    with ExitStack() as stack:
+
+        @cache
+        def store() -> "Store":
+            from omg.tracking.connection import open_store  # an exported model needs no MLflow
+
+            return stack.enter_context(open_store(create=False))
+
+        def find(run_id: str) -> Path:
+            beside = folder.parent.parent.parent / run_id / "artifacts" / "model"  # in mlruns/
+            near = (own for own in (folder / MEMBERS / run_id, beside) if (own / NAME).is_file())
+            return next(near, None) or store().get(run_id).folder("model")
+
+        if ((folder := Path(name).expanduser().absolute()) / NAME).is_file():
+            yield str(folder), folder, find
+        elif name.isalnum() and (name == "latest" or not folder.exists()):
+            run = store().get(name)
+            folder = run.folder("model")
+            yield f"{run}{', trained on synthetic clips' * run.synthetic}", folder, find
+        else:
+            raise OmgError(f"{folder} is no folder from omg export; check run=")
+
+
+@dataclass(frozen=True)
+class Scorer:
+    title: str
+    predictor: Model | Ensemble
+    device: torch.device
+
+    @classmethod
+    def open(cls, name: str, device: str, *, trusted: bool) -> Self:
+        """`name` is a run's id, `latest` or a model's folder."""
+        chosen = choose_device(device)
+        with model_folders(name) as (title, folder, find):
+            return cls(title, load_predictor(folder, find, chosen, trusted=trusted), chosen)
+
+    @property
+    def feature_columns(self) -> list[str]:
+        """The precomputed features that it reads."""
+        tables = (
+            e for e in self.predictor.extractors(reserves=True) if isinstance(e, FeatureTable)
+        )
+        return list(dict.fromkeys(column for own in tables for column in own.columns or ()))
+
+    def predict(
+        self,
+        source: Path,
+        cache_dir: Path,
+        *,
+        tables: Sequence[Path] | None = None,
+        per_second: bool | None = None,
+    ) -> tuple[pd.DataFrame, Reasons]:
+        """`source` is a media file, a folder or a manifest, and `tables` hold its features."""
+        place = Workplace(FeatureCache(cache_dir), self.device)
+
+        def start(clips: pd.Series, extractors: Sequence[Extractor]) -> Extraction:
+            # Never the tables trained on: their ids may name other clips.
+            return fill(Extraction(clips, extractors, place, tables or _own(source, extractors)))
+
+        return predict_clips(self.predictor, self._rows(source, per_second), start)
+
+    def _rows(self, source: Path, per_second: bool | None) -> pd.Series:
+        """The input's clips, or their seconds if the run or the caller asks for those."""
+        window = self.predictor.window or seconds.WINDOW
+        clips = read_input(source, window)
+        per_second = self.predictor.window is not None if per_second is None else per_second
+        if not per_second or seconds.is_continuous(clips.index):
+            return clips
+        return seconds.every_second(clips, [_end(clip) for clip in clips], window)
+
+
+def _end(clip: Clip) -> float:
+    """A clip that cannot be read keeps one row, which then gets the reason."""
+    try:
+        return Recording(clip.path, clip.start, clip.end).until if clip.path else 0
+    except BrokenMediaError:
+        return 0
+
+
+def _own(source: Path, extractors: Sequence[Extractor]) -> list[Path]:
+    """A manifest that holds the precomputed features itself."""
+    columns = [c for e in extractors if isinstance(e, FeatureTable) for c in e.columns or ()]
+    is_table = source.suffix.lower() in SUFFIXES
+    return [source] if columns and is_table and has_columns(source, columns) else []
