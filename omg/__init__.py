@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from omg.errors import OmgError
+from omg.process import turn_off_telemetry
 
 if TYPE_CHECKING:
     from omg.api import Model, ablate, export, extract, fuse, load, predictions, run, scores, train
@@ -23,6 +24,8 @@ __all__ = [
 ]
 __version__ = "0.1.0"
 DISTRIBUTION = "omg-affect"
+
+turn_off_telemetry()
 
 
 def __getattr__(name: str) -> Any:

@@ -89,7 +89,7 @@ def extract(
 ) -> pd.DataFrame:
     """The `features=` of a file, a folder or a manifest, or else of the clips of `data=`.
 
-    There is a row per clip, which is NaN if the clip has none. Layers and steps lie side by side.
+    Layers and steps lie side by side in a row per clip. `attrs["reasons"]` explains NaN rows.
     """
     from omg.workflows.feature_frame import work
 

@@ -20,7 +20,6 @@ MALLOC = {
 @contextmanager
 def working() -> Iterator[None]:
     """Libraries' advice, about workers, loggers or tokens, is nothing that users can act on."""
-    turn_off_telemetry()
     reuse_freed_memory()
     level = logging.root.manager.disable
     logging.disable(logging.WARNING)

@@ -11,12 +11,10 @@ import pandas as pd
 
 from omg.data.table import write_table
 from omg.errors import OmgError
-from omg.process import turn_off_telemetry, working
+from omg.process import working
 from omg.workflows.scorer import Scorer
 
 PASSED_ON = ("id", "start", "end", "transcript", "recording")  # as a manifest has them
-
-turn_off_telemetry()
 
 
 class Served:

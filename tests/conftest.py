@@ -1,6 +1,8 @@
 import os
+import re
+import subprocess
 import sys
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from io import StringIO
 from pathlib import Path
@@ -13,7 +15,8 @@ from hypothesis import settings
 
 from omg import cli
 from omg.demo.corpus import Demo
-from omg.tracking.store import MlflowClient  # through omg, which turns its telemetry off
+from omg.tracking.connection import MlflowClient  # through omg, which turns its telemetry off
+from tests.making import read
 from tests.networks import save_tiny_networks
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -47,6 +50,11 @@ def manifest(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def data(manifest):
+    return "data=manifest", f"data.path={manifest}"
+
+
+@pytest.fixture(scope="session")
 def cache_dir(tmp_path_factory):
     return tmp_path_factory.mktemp("cache")
 
@@ -59,7 +67,8 @@ class Result:
 
     @property
     def run_id(self):
-        return next(line[4:] for line in self.out.splitlines()[::-1] if line.startswith("Run "))
+        """Of the run, or of the sweep."""
+        return re.findall(r"(?m)^(?:Run|Sweep) (\w+)$", self.out)[-1]
 
 
 class Command:
@@ -67,6 +76,7 @@ class Command:
 
     def __init__(self, folder, cache_dir):
         self.folder, self.cache_dir = folder, cache_dir
+        self.environment = {}
 
     def __call__(self, *words):
         result = self.attempt(*words)
@@ -85,10 +95,7 @@ class Command:
 
     def attempt(self, verb, *words):
         out, err, error = StringIO(), StringIO(), None
-        with pytest.MonkeyPatch.context() as patch, redirect_stdout(out), redirect_stderr(err):
-            patch.chdir(self.folder)
-            patch.delenv("MLFLOW_TRACKING_URI", raising=False)
-            patch.delenv("MLFLOW_EXPERIMENT_NAME", raising=False)
+        with self.inside() as patch, redirect_stdout(out), redirect_stderr(err):
             patch.setattr(
                 sys, "argv", ["omg", verb, f"cache_dir={self.cache_dir}", *map(str, words)]
             )
@@ -98,12 +105,55 @@ class Command:
                 error = str(stop.code) if stop.code else None
         return Result(out.getvalue(), err.getvalue(), error)
 
+    @contextmanager
+    def inside(self):
+        """In its folder and environment."""
+        with pytest.MonkeyPatch.context() as patch:
+            patch.chdir(self.folder)
+            patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+            patch.delenv("MLFLOW_EXPERIMENT_NAME", raising=False)
+            for name, value in self.environment.items():
+                patch.setenv(name, value)
+            yield patch
+
+    def spawn(self, verb, *words, **options):
+        """In a process of its own."""
+        command = [
+            sys.executable,
+            "-m",
+            "omg",
+            verb,
+            f"cache_dir={self.cache_dir}",
+            *map(str, words),
+        ]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        with self.inside():
+            return subprocess.Popen(command, **pipes | options)
+
+    def apart(self, *words):
+        out, err = (process := self.spawn(*words)).communicate()
+        assert process.returncode == 0, err
+        return Result(out, err, None)
+
+    @property
+    def uri(self):
+        default = f"sqlite:///{quote(str(self.folder))}/mlruns/mlflow.db"
+        return self.environment.get("MLFLOW_TRACKING_URI", default)
+
     @property
     def client(self):
-        return MlflowClient(f"sqlite:///{quote(str(self.folder))}/mlruns/mlflow.db")
+        return MlflowClient(self.uri)
 
-    def runs(self):
-        return self.client.search_runs([self.client.get_experiment_by_name("omg").experiment_id])
+    def runs(self, kind=None):
+        """Oldest first."""
+        found = self.client.search_runs([self.client.get_experiment_by_name("omg").experiment_id])
+        return [run for run in found[::-1] if kind in (None, run.data.tags["omg.kind"])]
+
+    def children(self, run_id):
+        return [run for run in self.runs() if run.data.tags.get("mlflow.parentRunId") == run_id]
+
+    def logged(self, run_id, part="test"):
+        return read(self.artifacts(run_id) / f"predictions/{part}.csv")
 
     def metrics(self, run_id):
         return self.client.get_run(run_id).data.metrics

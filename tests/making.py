@@ -36,26 +36,32 @@ def plain(colour, height=48, width=64):
 
 def write_media(
     path, frames=(), rate=10, sound=None, sample_rate=16_000, *, codec="h264", sound_codec="aac",
-    times=None, rotation=0, pixel_aspect=None,
+    times=None, rotation=0, mirrored=False, pixel_aspect=None, pixel_format="yuv420p",
+    full_range=False, sound_start=0,
 ):  # fmt: skip
     """`sound` is (samples,) or (channels, samples). `times` gives a variable frame rate."""
     with av.open(str(path), "w") as container:
         if len(frames):
-            options = {"crf": "10"} if codec == "h264" else {"qmax": "2"}
+            options = {"h264": {"crf": "10"}, "libvpx-vp9": {"lossless": "1"}}.get(
+                codec, {"qmax": "2"}
+            )
             video = container.add_stream(codec, rate, options=options)
+            video.pix_fmt, video.codec_context.color_range = pixel_format, 1 + full_range
             video.height, video.width = frames[0].shape[:2]
             if times is not None:
                 video.codec_context.time_base = Fraction(1, 1000)
-            if rotation:
-                video.set_display_rotation(rotation)
+            if rotation or mirrored:
+                video.set_display_rotation(rotation, hflip=mirrored)
             if pixel_aspect:
                 video.codec_context.sample_aspect_ratio = pixel_aspect
         if sound is not None:
             sound = np.atleast_2d(sound)
-            layout = "mono" if len(sound) == 1 else "stereo"
+            layout = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}[len(sound)]
             audio = container.add_stream(sound_codec, sample_rate, layout=layout)
         for number, pixels in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(pixels, "rgb24" if pixels.ndim == 3 else "gray")
+            if full_range:
+                frame = frame.reformat(format=pixel_format, dst_color_range="JPEG")
             if times is not None:
                 frame.pts, frame.time_base = round(1000 * times[number]), Fraction(1, 1000)
             container.mux(video.encode(frame))
@@ -63,7 +69,8 @@ def write_media(
             container.mux(video.encode(None))
         if sound is not None:
             samples = av.AudioFrame.from_ndarray(np.ascontiguousarray(sound, "f"), "fltp", layout)
-            samples.sample_rate, samples.pts = sample_rate, 0
+            samples.sample_rate, samples.pts = sample_rate, round(sound_start * sample_rate)
+            samples.time_base = Fraction(1, sample_rate)
             container.mux([*audio.encode(samples), *audio.encode(None)])
     return path
 
@@ -81,4 +88,10 @@ def extract(clips, extractor, folder):
 
 
 def read(path, key="id"):
-    return pd.read_csv(path, index_col=key, float_precision="round_trip")
+    return pd.read_csv(path, index_col=key)
+
+
+def absolute(manifest):
+    """The manifest's table, to be changed and saved anywhere."""
+    table = pd.read_csv(manifest)
+    return table.assign(id=table["path"], path=[manifest.parent / path for path in table["path"]])

@@ -14,7 +14,7 @@ from omg.errors import OmgError
 from omg.evaluation.agreement import CEILING, HUMAN, agreement
 from omg.evaluation.intervals import intervals
 from omg.evaluation.metrics import Scores
-from tests.test_omg2018 import absolute
+from tests.making import absolute
 
 
 def speakers(seed, count, rows=30):

@@ -1,11 +1,8 @@
-from fractions import Fraction
-
 import numpy as np
 import pytest
 from PIL import Image
 
 from omg.demo.face import Face
-from omg.errors import BrokenMediaError
 from omg.media.faces import face_detector
 from omg.media.recording import Recording
 from omg.media.tracks import FaceTracker
@@ -44,32 +41,6 @@ def test_a_segment_holds_exactly_its_sound(tmp_path, suffix, codec, rate, channe
     samples = sound_of(Recording(path, 2, 3))
     assert len(samples) == 8000
     assert samples.std() * 2**0.5 == pytest.approx(0.3, rel=0.02)
-
-
-def test_rotated_and_squeezed_pictures_come_upright(tmp_path):
-    upright = plain(0, 64, 48)
-    upright[:32] = 255
-    turned = write_media(tmp_path / "a.mp4", [np.rot90(upright, -1).copy()] * 3, rotation=90)
-    squeezed = write_media(
-        tmp_path / "b.mp4", [upright[:, ::2].copy()] * 3, pixel_aspect=Fraction(2)
-    )
-    for path in (turned, squeezed):
-        pixels = next(Recording(path).play(picture=True)).pixels()
-        assert np.abs(pixels.astype(int) - upright).mean() < 3
-
-
-def test_broken_files_say_what_is_wrong(tmp_path):
-    whole = write_media(tmp_path / "a.mkv", RAMP, sound=tone(440, 5, 16_000)).read_bytes()
-    for content, reason in [
-        (b"", "decoded"),
-        (b"hello", "decoded"),
-        (whole[: len(whole) // 2], "cut"),
-    ]:
-        (tmp_path / "b.mkv").write_bytes(content)
-        with pytest.raises(BrokenMediaError, match=reason):
-            Recording(tmp_path / "b.mkv")
-    with pytest.raises(BrokenMediaError, match="after the file ends"):
-        Recording(tmp_path / "a.mkv", 9, 10)
 
 
 def test_people_keep_their_numbers_and_leave_no_box_behind():

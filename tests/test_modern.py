@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.conftest import Command
-from tests.making import read, tone, write_media
-from tests.test_omg2018 import absolute, member_ids
+from tests.making import absolute, member_ids, read, tone, write_media
 
 
 def data(path):

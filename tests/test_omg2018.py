@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from tests.conftest import Command
-from tests.making import read, tone, write_media
+from tests.making import absolute, read, tone, write_media
 
 MEMBERS = ["face_mlp", "frame_mlp", "frame_lstm", "audio_svr"]
 QUICK = [
@@ -40,15 +40,6 @@ def omg(module_omg, system):
     return module_omg
 
 
-def logged(omg, run_id):
-    return read(omg.artifacts(run_id) / "predictions/test.csv")
-
-
-def absolute(manifest):
-    table = pd.read_csv(manifest)
-    return table.assign(id=table["path"], path=[manifest.parent / path for path in table["path"]])
-
-
 def test_it_prints_a_row_per_member_and_learns(omg, system):
     rows = [line.split()[1] for line in system.out.split("Test: ")[1].splitlines() if "8/8" in line]
     assert rows == [*MEMBERS, "smlr"]
@@ -74,16 +65,14 @@ def test_the_fusion_logs_its_members_and_leaves_one_out_for_arousal(omg, system)
     members, metrics = member_ids(omg, system.run_id), omg.metrics(system.run_id)
     assert sorted(members) == sorted(MEMBERS)
     assert "weight_frame_mlp_arousal" not in metrics
-    total = sum(
-        metrics[f"weight_{m}_valence"] * logged(omg, members[m])["valence"] for m in MEMBERS
-    )
-    assert total.to_numpy() == pytest.approx(logged(omg, system.run_id)["valence"].to_numpy())
+    total = sum(metrics[f"weight_{m}_valence"] * omg.logged(members[m])["valence"] for m in MEMBERS)
+    assert total.to_numpy() == pytest.approx(omg.logged(system.run_id)["valence"].to_numpy())
 
 
 def test_a_new_process_with_an_empty_cache_predicts_what_was_logged(
     omg, system, manifest, tmp_path
 ):
-    expected = logged(omg, system.run_id)
+    expected = omg.logged(system.run_id)
     absolute(manifest).query("split == 'test'").to_csv(tmp_path / "test.csv", index=False)
     words = f"run={system.run_id}", f"input={tmp_path}/test.csv", f"output={tmp_path}/many.csv"
     command = [sys.executable, "-m", "omg", "predict", *words, f"cache_dir={tmp_path}/empty"]
@@ -134,7 +123,7 @@ def test_other_test_labels_and_clips_change_no_model(omg, system, manifest, back
 def test_fuse_finds_the_runs_and_ablates(omg, system, manifest):
     fused = omg("fuse", "fusion=smlr", "data=manifest", f"data.path={manifest}", "output=fused.csv")
     assert member_ids(omg, fused.run_id) == member_ids(omg, system.run_id)
-    pd.testing.assert_frame_equal(read(omg.folder / "fused.csv"), logged(omg, system.run_id))
+    pd.testing.assert_frame_equal(read(omg.folder / "fused.csv"), omg.logged(system.run_id))
     runs = f"runs=[{','.join(member_ids(omg, system.run_id).values())}]"
     assert sorted(member_ids(omg, omg("fuse", runs, "without=frame").run_id)) == [
         "audio_svr",
@@ -157,7 +146,7 @@ def test_a_moved_store_still_predicts(omg, system, manifest, tmp_path):
     shutil.copytree(omg.folder / "mlruns", tmp_path / "a b?%20/mlruns")
     moved = Command(tmp_path / "a b?%20", omg.cache_dir)
     moved("predict", f"run={system.run_id}", f"input={manifest}")
-    expected = logged(omg, system.run_id)
+    expected = omg.logged(system.run_id)
     pd.testing.assert_frame_equal(
         read(moved.folder / "predictions.csv").loc[expected.index], expected, atol=1e-4
     )

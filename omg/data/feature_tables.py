@@ -10,6 +10,7 @@ import pandas as pd
 from omg.console import note, some
 from omg.data import omg, seconds
 from omg.data.manifest import COLUMNS, manifest_key
+from omg.data.spelling import respelled
 from omg.data.table import Table, read_table
 from omg.errors import OmgError
 
@@ -76,7 +77,8 @@ def _mentions(column: str, labels: Sequence[str]) -> bool:
 
 def _key(table: Table, keys: pd.Index) -> pd.Index | None:
     """The naming that fits most clips: LIRIS has a number in `id`, and the clip in `name`."""
-    fitting = [key for key in _namings(table) if key.names == keys.names and key.isin(keys).any()]
+    namings = (respelled(key, keys) for key in _namings(table))
+    fitting = [key for key in namings if key.names == keys.names and key.isin(keys).any()]
     best = max(fitting, key=lambda key: key.isin(keys).sum(), default=None)
     if best is not None and not seconds.is_continuous(best):
         for name in best[best.duplicated()]:

@@ -5,9 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from omg.data.corpus import Clip
-from omg.data.manifest import COLUMNS, read_clips
-from omg.data.raters import average_raters
-from omg.data.table import SUFFIXES, read_table
+from omg.data.manifest import read_clips, read_manifest
+from omg.data.table import SUFFIXES
 from omg.errors import OmgError
 
 MEDIA_SUFFIXES = {
@@ -27,7 +26,7 @@ def read_input(path: Path, window: float) -> pd.Series:
         if not files:
             raise OmgError(f"{path} holds no video or sound files; check input=")
     elif path.suffix.lower() in SUFFIXES:
-        clips = read_clips(average_raters(read_table(path, COLUMNS), [])[0], window)
+        clips = read_clips(read_manifest(path, [])[0], window)
         return clips[~clips.index.duplicated()]
     else:
         files = {path.name: path}

@@ -1,6 +1,7 @@
 """A user's own table of clips and ratings."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from omg.data import seconds
 from omg.data.copies import copies
 from omg.data.corpus import Clip, Corpus, CorpusReader
 from omg.data.raters import average_raters
+from omg.data.spelling import locate
 from omg.data.splits import split_groups, tie_copies
 from omg.data.table import Table, read_table
 from omg.errors import OmgError
@@ -31,6 +33,7 @@ COLUMNS = (
     "recording",
     "rater",
 )
+SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|median|sd|stdev):?", re.IGNORECASE)
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["validation", "val", "valid", "dev", "devel", "development"], "validation"),
@@ -46,7 +49,7 @@ class Manifest(CorpusReader):
     window: Annotated[float, Field(ge=1)] = seconds.WINDOW  # for time-stamped ratings
 
     def read(self, targets: Sequence[str]) -> Corpus:
-        table, ratings = average_raters(read_table(self.path, [*COLUMNS, *targets]), targets)
+        table, ratings = read_manifest(self.path, targets)
         rows = pd.DataFrame({"clip": read_clips(table, self.window)})
         for target in targets:
             if target not in table:
@@ -94,15 +97,24 @@ class Manifest(CorpusReader):
         return split.mask(pool, split_groups(tied, shares, self.split_seed))
 
 
+def read_manifest(path: Path, targets: Sequence[str]) -> tuple[Table, pd.DataFrame | None]:
+    """The table with a row per clip, and each rater's own ratings if it has such."""
+    table = read_table(path, [*COLUMNS, *targets])
+    while len(table.cells) > 1 and SUMMARY.fullmatch(
+        name := next(filter(None, table.cells.iloc[-1]), "")
+    ):
+        note(f"Note: {path.name}: row {table.cells.index[-1]} ('{name}') is taken for a summary.")
+        table = replace(table, cells=table.cells.iloc[:-1])
+    return average_raters(table, targets)
+
+
 def read_clips(table: Table, window: float = seconds.WINDOW) -> pd.Series:
     """A clip for each row, by key. Paths are relative to the table, if it has any."""
     key = manifest_key(table)
     paths: list[Path | None] = [None] * len(key)
     if "path" in table:
         written = table.text("path", required=True)
-        files = {
-            p: table.path.parent / Path(p.replace("\\", "/")).expanduser() for p in set(written)
-        }
+        files = locate(set(written), table.path.parent)
         paths = [files[path] for path in written]
     transcripts = table.text("transcript") if "transcript" in table else [""] * len(paths)
     clips = [

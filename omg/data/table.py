@@ -1,34 +1,29 @@
 """The one reader and writer of users' tables: manifests, labels and predictions."""
 
-import csv
-import io
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
 
 from omg.atomic import replacing
 from omg.console import some
+from omg.data.spelling import folded
+from omg.data.table_files import HEADER_SEARCH_ROWS, Row, check_size, filled, read_rows
 from omg.errors import OmgError
 
 SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
-DELIMITERS = ",;\t|"
-HEADER_SEARCH_ROWS = 30
 BLANKS = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?")
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
 # What a spreadsheet would run. A mere leading dash, as in many video ids, calls nothing.
 FORMULA = re.compile(r"'*([=@]|[+-].*[(|!])", re.DOTALL)
-
-Row = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
@@ -60,8 +55,7 @@ class Table:
 
     def names(self, column: str, *, required: bool = False) -> "pd.Series[str]":
         """Text in which letter case, spacing and the coding of accents make no difference."""
-        cells = self.text(column, required=required).str.normalize("NFKC").str.casefold()
-        return cells.str.replace(r"\s+", " ", regex=True)
+        return self.text(column, required=required).map(folded)
 
     def numbers(self, column: str, *, clock: bool = False) -> "pd.Series[float]":
         """A column as floats, NaN where blank. With `clock`, `mm:ss` is read as seconds."""
@@ -108,29 +102,23 @@ class Table:
 
 def read_table(path: Path, expected: Collection[str]) -> Table:
     """Read CSV, TSV or xlsx. The header is the early row that names the most `expected` columns."""
-    if not path.is_file():
-        raise OmgError(f"there is no file {path}; check the path")
-    is_excel = path.suffix.lower() == ".xlsx"
-    try:
-        delimiter, rows = ("", _sheet_rows(path)) if is_excel else _text_rows(path, expected)
-    except UnicodeDecodeError as error:
-        raise OmgError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8' or xlsx") from error
-    except (csv.Error, BadZipFile) as error:
-        raise OmgError(f"{path} cannot be read as a table ({error}); save it again") from error
-
-    top = max(rows[:HEADER_SEARCH_ROWS], key=lambda row: _fit(row, expected), default=(0, []))
+    fit = partial(_fit, {_plain(name) for name in expected})
+    delimiter, rows = read_rows(path, fit)
+    top = max(rows[:HEADER_SEARCH_ROWS], key=fit, default=(0, []))
     header = [_plain(cell) for cell in top[1]]
+    check_size(path, cells=len(header) * len(rows))
     body = {
         number: [_unescape(cell) for cell in cells] + [""] * (len(header) - len(cells))
         for number, cells in rows
-        if number > top[0] and [_plain(cell) for cell in cells] != header
+        if number > top[0]
+        and not (_plain(cells[0]) == header[0] and [*map(_plain, cells)] == header)
     }
     if not body:
         raise OmgError(f"{path} has no rows under a header; add them")
     cells = pd.DataFrame([row[: len(header)] for row in body.values()], list(body), header)
     table = Table(path, cells, delimiter)
     for number, row in body.items():
-        if any(row[len(header) :]):
+        if delimiter and any(row[len(header) :]):  # in a sheet, those are remarks beside the table
             problem = f"{len(row)} cells under {len(header)} column names"
             raise table.error(number, f"{problem}; put quotes round cells that hold '{delimiter}'")
     return table
@@ -138,8 +126,9 @@ def read_table(path: Path, expected: Collection[str]) -> Table:
 
 def read_headless(path: Path, columns: Sequence[str]) -> Table:
     """Read rows without a header, in which any white space, or else a comma, parts the cells."""
+    check_size(path, size=path.stat().st_size)
     lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    rows = dict(_filled(cells if len(cells := x.split()) > 1 else x.split(",") for x in lines))
+    rows = dict(filled(cells if len(cells := x.split()) > 1 else x.split(",") for x in lines))
     for number, cells in rows.items():
         if len(cells) != len(columns):
             raise OmgError(f"{path}, row {number}: each row must hold {', '.join(columns)}")
@@ -153,36 +142,9 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
         cells.to_csv(scratch, index=False, lineterminator="\n")
 
 
-def _sheet_rows(path: Path) -> list[Row]:
-    sheet = pd.read_excel(path, header=None, dtype=str, na_filter=False, engine="openpyxl")
-    return list(_filled(sheet.to_numpy().tolist()))
-
-
-def _text_rows(path: Path, expected: Collection[str]) -> tuple[str, list[Row]]:
-    text = path.read_text(encoding="utf-8-sig")
-
-    def rows(delimiter: str, *, strict: bool = False) -> Iterator[Row]:
-        lines = io.StringIO(text)
-        return _filled(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict))
-
-    def fit(delimiter: str) -> tuple[int, int]:
-        top = islice(rows(delimiter), HEADER_SEARCH_ROWS)
-        return max((_fit(row, expected) for row in top), default=(0, 0))
-
-    delimiter = max(DELIMITERS, key=fit)
-    # Strict, or an unclosed quote would swallow the rest of the file.
-    return delimiter, list(rows(delimiter, strict=True))
-
-
-def _filled(rows: Iterable[list[str]]) -> Iterator[Row]:
-    for number, row in enumerate(rows, start=1):
-        if any(cells := [cell.strip() for cell in row]):
-            yield number, cells
-
-
-def _fit(row: Row, expected: Collection[str]) -> tuple[int, int]:
+def _fit(expected: set[str], row: Row) -> tuple[int, int]:
     """How much a row looks like the header: its expected names, or failing those its width."""
-    names = len({_plain(cell) for cell in row[1]} & {_plain(name) for name in expected})
+    names = len(expected.intersection(map(_plain, row[1])))
     return names, 0 if names else len(row[1])
 
 

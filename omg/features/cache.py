@@ -16,6 +16,7 @@ import pandas as pd
 from filelock import BaseFileLock, FileLock
 from numpy.typing import NDArray
 
+from omg import media
 from omg.atomic import replacing
 from omg.component import foreign_code
 from omg.console import progress
@@ -54,7 +55,7 @@ class FeatureCache:
         return clips.map(key)
 
     def shelf(self, extractor: "Extractor", *, mixed: bool = False) -> Path:
-        versions = extractor.version, extractor.source.version
+        versions = extractor.version, extractor.source.version, media.VERSION
         rounding = ["bfloat16"] if mixed and extractor.source.weights_digest() else []
         spec = extractor.spec()
         key = digest([spec, versions, extractor.weights_digest(), *rounding, *foreign_code(spec)])

@@ -11,7 +11,7 @@ from threading import Event
 import numpy as np
 import torch
 
-from omg.errors import AbsentModalityError
+from omg.errors import AbsentModalityError, BrokenMediaError
 from omg.features.cache import Outcome
 from omg.features.extractor import Extractor, PictureExtractor, SoundExtractor
 from omg.features.pooling import Pool, Sighting, Values
@@ -20,6 +20,7 @@ from omg.media.recording import Recording
 from omg.media.sound import Sound
 
 BATCH_SIZE = {"cpu": 16, "cuda": 64}  # frames
+MOST_HOURS_HEARD = 3  # of sound that is described at once, and so held in memory
 
 Window = tuple[float, float]
 WHOLE = (-math.inf, math.inf)
@@ -54,6 +55,12 @@ def extract_clip(
             for extractor in own:
                 for window in windows:
                     deliver(extractor, window, "no picture")
+
+    heard = min(windows[0][1] - windows[0][0], recording.until - recording.start)
+    if ears and heard > MOST_HOURS_HEARD * 3600:
+        raise BrokenMediaError(
+            f"it lasts over {MOST_HOURS_HEARD} hours; give start and end, or add per_second=true"
+        )
 
     batch: list[Frame] = []
     rates = {ear.source.sample_rate for ear in ears}

@@ -1,8 +1,8 @@
 """Decoded pictures and their place in time."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from av import VideoFrame
@@ -24,12 +24,25 @@ class Timeline:
     first: float
     last: float
     count: int
+    step: float  # the seconds between frames, or at a variable rate between the quick ones
     window: float | None = None  # the seconds that each output covers, if not the whole clip
+
+    @classmethod
+    def of(cls, times: Sequence[float]) -> Self:
+        gaps = np.diff(np.unique(times))
+        if not len(gaps):
+            return cls(times[0], times[0], len(times), 0)
+        quick = np.quantile(gaps, 0.1, method="lower")
+        return cls(min(times), max(times), len(times), float(gaps[gaps < 1.5 * quick].mean()))
 
     @property
     def duration(self) -> float:
-        """Seconds on screen, with the last frame lasting as long as the others."""
-        return (self.last - self.first) * self.count / max(self.count - 1, 1)
+        """Seconds on screen, with the last frame lasting a step."""
+        return self.last - self.first + self.step
+
+    def steps(self, seconds: float) -> int:
+        """How many frames a picture that is held this long stands for."""
+        return max(1, round(seconds / self.step)) if self.step and seconds < np.inf else 1
 
 
 @dataclass(eq=False)
@@ -38,6 +51,7 @@ class Frame:
 
     raw: VideoFrame
     pixel_aspect: float
+    mirrored: bool  # top to bottom, before it is turned
     scalers: Scalers  # shared by a clip: setting one up is slow
     time: float
     # It stands for the instants in [since, until); a clip's first and last frames reach outward.
@@ -65,8 +79,16 @@ class Frame:
         scaled = scaler.reformat(
             self.raw, width, height, "gray" if grey else "rgb24", interpolation="BICUBIC", threads=1
         )
-        return np.ascontiguousarray(np.rot90(scaled.to_ndarray(), self._turns), np.uint8)
+        rows = scaled.to_ndarray()[:: -1 if self.mirrored else 1]
+        return np.ascontiguousarray(np.rot90(rows, self._turns), np.uint8)
 
     @property
     def _turns(self) -> int:
         return round(self.raw.rotation / 90) % 4
+
+
+def is_mirrored(raw: VideoFrame) -> bool:
+    """As front cameras mark their pictures. The rotation alone would show them upside down."""
+    if (matrix := raw.side_data.get("DISPLAYMATRIX")) is None:
+        return False
+    return bool(np.linalg.det(np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)[:2, :2]) < 0)

@@ -2,19 +2,28 @@
 
 import math
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import av
 from av.container import InputContainer
-from av.stream import Disposition, Stream
+from av.stream import Stream
 
 from omg.errors import BrokenMediaError
-from omg.media.frame import TIME_TOLERANCE, Frame, Scalers, Timeline
+from omg.media.container import (
+    DECODER_OPTIONS,
+    MOST_HOURS,
+    check_frame,
+    opened,
+    origin,
+    video_stream,
+)
+from omg.media.frame import TIME_TOLERANCE, Frame, Scalers, Timeline, is_mirrored
 from omg.media.sound import Sound, Soundtrack
 
 MARGIN = 1.0  # seconds read around a segment, as streams interleave loosely and codecs warm up
+MOST_BAD = 0.01  # the share of packets that may be damaged
 GUESSED_DURATION = {"mp3", "aac"}  # formats whose length FFmpeg may estimate from the bit rate
 
 
@@ -25,6 +34,7 @@ class Recording:
         self.path = path
         self.start = start or 0.0
         self.end = end or math.inf
+        self._entry = self._find_entry()
         self.timeline, self.until = self._scan()
 
     def play(self, *, picture: bool, sample_rates: Collection[int] = ()) -> Iterator[Frame | Sound]:
@@ -43,46 +53,71 @@ class Recording:
             yield held
 
     def _decode(self, picture: bool, sample_rates: Collection[int]) -> Iterator[Frame | Sound]:
-        tracks: list[Soundtrack] = []
+        tracks = [Soundtrack(rate) for rate in sample_rates]
         scalers: Scalers = {}
-        time = -math.inf
-        with self._open() as container:
-            origin = _origin(container)
-            video = _video_stream(container) if picture else None
+        time, mirrored = -math.inf, None
+        with opened(self.path) as container:
+            zero = origin(container)
+            video = video_stream(container) if picture else None
             audio = container.streams.best("audio") if sample_rates else None
             if video:
-                video.thread_type = "AUTO"
+                video.thread_type, video.codec_context.options = "AUTO", dict(DECODER_OPTIONS)
                 aspect = float(video.sample_aspect_ratio or 1)
             for raw in self._frames(container, [stream for stream in (video, audio) if stream]):
-                stamp = None if raw.time is None else raw.time - origin
+                stamp = None if raw.time is None else raw.time - zero
                 if isinstance(raw, av.AudioFrame):
-                    tracks = tracks or [Soundtrack(rate, stamp or 0.0) for rate in sample_rates]
                     for track in tracks:
-                        yield from track.add(raw)
+                        yield from track.add(raw, stamp)
                 elif video:
                     time = stamp if stamp is not None and stamp > time else _after(time, video)
                     if self._holds(time):
-                        yield Frame(raw, aspect, scalers, time)
+                        check_frame(raw.width * aspect, raw.height)
+                        mirrored = is_mirrored(raw) if mirrored is None else mirrored
+                        yield Frame(raw, aspect, mirrored, scalers, time)
             for track in tracks:
-                yield from track.add(None)
+                yield from track.flush()
 
     def _frames(
         self, container: InputContainer, streams: list[Stream]
     ) -> Iterator[av.AudioFrame | av.VideoFrame]:
-        if streams:
-            for packet, _ in self._packets(container, streams):
+        """A few bad packets are passed over, as in a player."""
+        good = bad = 0
+        for packet, _ in self._packets(container, streams) if streams else ():
+            try:
                 yield from packet.decode()
-            for stream in streams:
+                good += 1
+            except av.InvalidDataError:
+                bad += 1
+        if bad > min(good, 2 + MOST_BAD * good):
+            raise BrokenMediaError(f"{bad} of its {good + bad} packets are damaged")
+        for stream in streams:
+            with suppress(av.InvalidDataError):
                 for frame in stream.codec_context.decode(None):  # type: ignore[attr-defined]
                     frame.time_base = stream.time_base
                     yield frame
+
+    def _find_entry(self) -> float:
+        """Where to seek to. In MPEG streams a seek can land past the keyframe that is needed."""
+        lead = MARGIN
+        while (entry := self.start - lead) > 0:
+            with opened(self.path) as container:
+                if not (video := video_stream(container)):
+                    return entry
+                container.seek(round((origin(container) + entry) * av.time_base))
+                keys = (
+                    _time(p, origin(container)) for p in container.demux(video) if p.is_keyframe
+                )
+                if (time := next(keys, None)) is not None and time <= self.start + TIME_TOLERANCE:
+                    return entry
+            lead *= 4
+        return 0.0
 
     def _scan(self) -> tuple[Timeline | None, float]:
         """The frames' times and when the clip ends, from the packets: headers misstate them."""
         times: list[float] = []
         reached, time = 0.0, -math.inf
-        with self._open() as container:
-            video = _video_stream(container)
+        with opened(self.path) as container:
+            video = video_stream(container)
             if not video and not container.streams.audio:
                 raise BrokenMediaError("it has neither picture nor sound")
             for packet, stamp in self._packets(container, list(container.streams)):
@@ -91,33 +126,34 @@ class Recording:
                 if video and packet.stream.index == video.index and not packet.is_discard:
                     time = _after(time, video) if stamp is None else stamp
                     times += [time] if self._holds(time) else []
+                if min(max(reached, time), self.end) - self.start > MOST_HOURS * 3600:
+                    raise BrokenMediaError(f"it lasts over {MOST_HOURS} hours; give start and end")
             self._check_length(container, reached)
-        timeline = Timeline(min(times), max(times), len(times)) if times else None
-        return timeline, min(max(reached, time), self.end)
+        return Timeline.of(times) if times else None, min(max(reached, time), self.end)
 
     def _check_length(self, container: InputContainer, reached: float) -> None:
         stated = (container.duration or 0) / av.time_base
         if self.start and self.start >= max(stated, reached):
             raise BrokenMediaError(f"its segment starts at {self.start:g} s, after the file ends")
         # Matroska's duration counts from zero, and most others' from the first timestamp.
-        expected = min(stated - max(_origin(container), 0), self.end)
-        if container.format.name not in GUESSED_DURATION and reached < 0.95 * expected - 0.5:
+        expected = min(stated - max(origin(container), 0), self.end)
+        # An MP3 file's header, if it has one, also gives the delay with which its sound starts.
+        guessed = container.format.name in GUESSED_DURATION and not container.start_time
+        if not guessed and reached < 0.95 * expected - 0.5:
             raise BrokenMediaError(f"it is cut short at {reached:.1f} of {stated:.1f} s")
 
     def _packets(
         self, container: InputContainer, streams: list[Stream]
     ) -> Iterator[tuple["av.Packet[Any]", float | None]]:
         """The packets in and around the segment, with their times."""
-        origin = _origin(container)
-        if self.start > MARGIN:
-            container.seek(round((origin + self.start - MARGIN) * av.time_base))
+        zero = origin(container)
+        if self._entry:
+            container.seek(round((zero + self._entry) * av.time_base))
         unfinished = {stream.index for stream in streams if stream.type in ("audio", "video")}
         for packet in container.demux(streams):
             if not packet.size:
                 continue
-            ticks = packet.dts if packet.pts is None else packet.pts
-            time = None if ticks is None else float(ticks * packet.time_base) - origin
-            yield packet, time
+            yield packet, (time := _time(packet, zero))
             if time is not None and time > self.end + MARGIN:
                 unfinished.discard(packet.stream.index)
                 if not unfinished:
@@ -126,27 +162,10 @@ class Recording:
     def _holds(self, time: float) -> bool:
         return self.start <= time + TIME_TOLERANCE < self.end
 
-    @contextmanager
-    def _open(self) -> Iterator[InputContainer]:
-        # An absolute path is never taken for a URL, and a playlist may name local files only.
-        name, options = str(self.path.absolute()), {"protocol_whitelist": "file"}
-        try:
-            with av.open(name, container_options=options, metadata_errors="ignore") as container:
-                yield container
-        except av.FFmpegError as error:
-            raise BrokenMediaError(f"it cannot be decoded ({error.strerror})") from error
-        except ValueError as error:  # PyAV's own: no decoder, or the sound changes its format
-            raise BrokenMediaError(f"it cannot be decoded ({error})") from error
 
-
-def _origin(container: InputContainer) -> float:
-    return (container.start_time or 0) / av.time_base
-
-
-def _video_stream(container: InputContainer) -> av.VideoStream | None:
-    """The first moving picture: cover art is a video stream too."""
-    streams = container.streams.video
-    return next((s for s in streams if Disposition.attached_pic not in s.disposition), None)
+def _time(packet: "av.Packet[Any]", zero: float) -> float | None:
+    ticks = packet.dts if packet.pts is None else packet.pts
+    return None if ticks is None else float(ticks * packet.time_base) - zero
 
 
 def _after(time: float, video: av.VideoStream) -> float:

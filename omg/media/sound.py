@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 Samples = NDArray[np.float32]  # mono, full scale at 1
 
+LONGEST_GAP = 0.2  # seconds by which timestamps may run ahead of the samples
+UNUSED = 1e-3  # of the loudest channel's peak: a channel under this is left out of the mix
+
 
 @dataclass(frozen=True)
 class Sound:
@@ -31,14 +34,30 @@ class Sound:
 class Soundtrack:
     """Mono samples at one rate, from frames of any rate, format and channel layout."""
 
-    def __init__(self, sample_rate: int, time: float) -> None:
-        self._rate, self._start, self._count = sample_rate, time, 0
-        self._resampler = AudioResampler(format="fltp", rate=sample_rate, frame_size=sample_rate)
+    def __init__(self, sample_rate: int) -> None:
+        self._rate, self._resampler = sample_rate, AudioResampler()
+        self._kind: tuple[object, ...] = ()  # of the frames that the resampler takes
+        self._start, self._taken, self._given = 0.0, 0.0, 0
 
-    def add(self, frame: AudioFrame | None) -> Iterator[Sound]:
-        """The seconds that this frame completes. None ends the track."""
-        for piece in self._resampler.resample(frame):
-            # FFmpeg's own downmix would make stereo 3 dB louder than the same sound in mono.
-            samples = piece.to_ndarray().mean(axis=0, dtype=np.float32)
-            yield Sound(samples, self._rate, self._start + self._count / self._rate)
-            self._count += len(samples)
+    def add(self, frame: AudioFrame, time: float | None) -> Iterator[Sound]:
+        """The seconds that this frame completes. A new stretch starts at a gap or a new format."""
+        kind, due = (frame.format.name, frame.layout.name, frame.rate), self._start + self._taken
+        jumps = time is not None and (not self._kind or time > due + LONGEST_GAP)
+        if jumps or kind != self._kind:
+            yield from self.flush()
+            self._resampler = AudioResampler(format="fltp", rate=self._rate, frame_size=self._rate)
+            self._kind, self._taken, self._given = kind, 0.0, 0
+            self._start = time if jumps and time is not None else due
+        self._taken += frame.samples / frame.rate
+        yield from map(self._mixed, self._resampler.resample(frame))
+
+    def flush(self) -> Iterator[Sound]:
+        return map(self._mixed, self._resampler.resample(None) if self._kind else ())
+
+    def _mixed(self, piece: AudioFrame) -> Sound:
+        """FFmpeg's own downmix would make one voice louder in stereo, and softer in 5.1."""
+        channels = np.nan_to_num(piece.to_ndarray(), posinf=0, neginf=0)  # float files can hold any
+        peaks = np.abs(channels).max(axis=1)
+        samples = channels[peaks >= UNUSED * peaks.max()].mean(axis=0, dtype=np.float32)
+        time, self._given = self._start + self._given / self._rate, self._given + len(samples)
+        return Sound(samples, self._rate, time)

@@ -27,12 +27,19 @@ class FaceTracker:
         self.min_face = min_face
         self._visible: Boxes = np.zeros((0, 4), np.float32)
         self._searched = -math.inf
+        self._size: Boxes | None = None
         # A row per person, as last seen.
         self._places: Boxes = np.zeros((0, 4), np.float32)
         self._looks = np.zeros((0, COLOUR_LEVELS**3))
 
     def update(self, image: Image.Image, time: float) -> tuple[list[int], Boxes]:
         """The people in this frame, and their boxes."""
+        size = np.array(image.size * 2, np.float32)
+        if self._size is not None:  # a video may change its size midway
+            self._visible, self._places = (
+                own * (size / self._size) for own in (self._visible, self._places)
+            )
+        self._size = size
         boxes = self._locate(image, time)
         self._visible = boxes = boxes[np.argsort(-areas(boxes))[:MOST_FACES]]
         return self._identify(image, boxes), boxes

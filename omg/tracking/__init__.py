@@ -2,10 +2,7 @@
 
 import os
 
-from omg.process import turn_off_telemetry
-
 # MLflow reads these when it is imported, and `omg ui` inherits them.
-turn_off_telemetry()
 os.environ.setdefault("MLFLOW_DISABLE_AGENT_HINT", "true")
 os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
 os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")

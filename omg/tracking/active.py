@@ -71,7 +71,7 @@ class ActiveRun:
             )
 
     def predictions(self, results: Results, inventory: Inventory) -> None:
-        """Log each part's predictions and coverage and, where there are labels, scores and plots."""
+        """Log predictions and their coverage and, where there are labels, scores and plots."""
         for split, part in results.parts(inventory.split):
             write_table(part, self.folder / "predictions" / f"{split}.csv")
             for target in part.columns:

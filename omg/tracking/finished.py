@@ -6,6 +6,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlparse
+from urllib.request import url2pathname
 
 import pandas as pd
 import yaml
@@ -93,7 +95,9 @@ class FinishedRun:
         return self._fetch(name)
 
     def _fetch(self, name: str) -> Path:
-        target = self._downloads / self.id
-        target.mkdir(exist_ok=True)
-        local = self._run.info.artifact_uri.startswith("file:")  # MLflow then copies nothing
-        return Path(self._client.download_artifacts(self.id, name, None if local else str(target)))
+        if (uri := self._run.info.artifact_uri).startswith("file:"):
+            return Path(url2pathname(urlparse(uri).path), name)
+        if not (local := self._downloads / self.id / name).exists():
+            local.parent.mkdir(exist_ok=True)
+            self._client.download_artifacts(self.id, name, str(local.parent))
+        return local

@@ -1,5 +1,6 @@
 """Features as one DataFrame, for the Python API."""
 
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -27,12 +28,15 @@ def work(settings: TrainSettings, source: Path | None) -> pd.DataFrame:
     else:
         clips = read_input(source, WINDOW)
         channels = extractor.suited(clips).channels
-        features = fill(Extraction(clips, channels, workplace(settings))).load()
+        place = replace(workplace(settings), max_broken=1)  # no score can come of it
+        features = fill(Extraction(clips, channels, place)).load()
     frames = [
         _frame(channel, own, f"{channel.modality}_" if len(features) > 1 else "")
         for channel, own in features.items()
     ]
-    return pd.concat(frames, axis=1)
+    table = pd.concat(frames, axis=1)
+    table.attrs["reasons"] = {k: v for own in features.values() for k, v in own.reasons.items()}
+    return table
 
 
 def _frame(extractor: Extractor, features: Features, prefix: str) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from omg.data.corpus import CorpusReader
 from omg.data.inventory import Inventory
 from omg.data.keyed import read_keyed
 from omg.data.seconds import is_continuous
+from omg.data.spelling import respelled
 from omg.errors import OmgError
 from omg.evaluation.results import Results
 from omg.features.cache import FeatureCache
@@ -77,7 +78,8 @@ def _from_files(
 ) -> tuple[list[Member], Inventory]:
     """Members named after their files. Without data, all rows are unlabelled test clips."""
     tables = [read_keyed(path, targets) for path in paths]
-    keys = tables[0].index
+    keys = respelled(tables[0].index, data.split.index) if data else tables[0].index
+    tables = [table.set_axis(respelled(table.index, keys)) for table in tables]
     for path, table in zip(paths, tables, strict=True):
         if table.index.names != keys.names:
             raise OmgError(f"{paths[0]} and {path} have different key columns; give both the same")

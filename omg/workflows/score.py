@@ -4,6 +4,7 @@ from omg.config.settings import ScoreSettings
 from omg.console import note, some
 from omg.data.keyed import read_keyed
 from omg.data.seconds import is_continuous
+from omg.data.spelling import respelled
 from omg.errors import OmgError
 from omg.evaluation.metrics import Scores, score, score_by_film
 
@@ -11,6 +12,7 @@ from omg.evaluation.metrics import Scores, score, score_by_film
 def main(settings: ScoreSettings) -> None:
     truth = read_keyed(settings.truth, settings.targets)
     predictions = read_keyed(settings.predictions, settings.targets)
+    predictions.index = respelled(predictions.index, truth.index)
     if (
         truth.index.names != predictions.index.names
         or not truth.index.isin(predictions.index).any()

@@ -67,7 +67,7 @@ class _Face(Sighting):
 
 class _FaceViewing(SampledViewing):
     def __init__(self, extractor: FaceExtractor, timeline: Timeline, device: torch.device) -> None:
-        super().__init__(evenly(timeline, extractor.frames_per_second))
+        super().__init__(timeline, evenly(timeline, extractor.frames_per_second))
         self._extractor, self._device = extractor, device
         self._tracker = FaceTracker(face_detector(device), extractor.min_face)
 

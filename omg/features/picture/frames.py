@@ -29,7 +29,7 @@ class FrameSequence(ImageEncoder, FrameExtractor):
     def instants(self, timeline: Timeline) -> Instants | None:
         if timeline.window:
             return evenly(timeline, self.length / timeline.window)
-        if timeline.count <= self.length:
+        if timeline.steps(timeline.duration) <= self.length:
             return None
         return np.linspace(timeline.first, timeline.last, self.length)
 

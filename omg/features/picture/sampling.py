@@ -23,11 +23,13 @@ def evenly(timeline: Timeline, per_second: float | None) -> Instants | None:
 class SampledViewing(Viewing):
     """Looks at the frames on screen at some instants, or with None at every frame."""
 
-    def __init__(self, instants: Instants | None) -> None:
-        self._instants = instants
+    def __init__(self, timeline: Timeline, instants: Instants | None) -> None:
+        self._timeline, self._instants = timeline, instants
 
     def weight(self, frame: Frame) -> int:
-        return 1 if self._instants is None else frame.shown_at(self._instants)
+        if self._instants is None:
+            return self._timeline.steps(frame.until - frame.time)
+        return frame.shown_at(self._instants)
 
     def wants(self, frame: Frame) -> bool:
         return self.weight(frame) > 0
@@ -55,7 +57,7 @@ class SampledFrames(FrameExtractor):
 
 class _FrameViewing(SampledViewing):
     def __init__(self, extractor: FrameExtractor, timeline: Timeline, device: torch.device) -> None:
-        super().__init__(extractor.instants(timeline))
+        super().__init__(timeline, extractor.instants(timeline))
         self._extractor, self._device = extractor, device
 
     def see(self, frames: Sequence[Frame]) -> Iterable[Sighting]:
