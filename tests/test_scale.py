@@ -1,6 +1,7 @@
 """A Ray cluster of two nodes, and an MLflow server on PostgreSQL, all on the loopback address."""
 
 import os
+import secrets
 import shutil
 import subprocess
 from contextlib import ExitStack
@@ -17,6 +18,7 @@ from tests.making import read
 from tests.servers import LOOPBACK, free_port, mlflow_server, running, serving, wait_until
 
 ROOT = Path(__file__).parents[1]
+NODE = "127.0.0.2"  # Ray swaps 127.0.0.1 for the machine's outer address
 
 
 @pytest.fixture(scope="module")
@@ -25,14 +27,19 @@ def cluster():
     with TemporaryDirectory() as home, ExitStack() as nodes:  # Ray's sockets need short paths
         # Without this file the head asks cloud metadata services where it runs.
         Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
-        address = f"{LOOPBACK}:{(port := free_port())}"
-        local = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
-        environment = local | {"HOME": home, "PYTHONPATH": str(ROOT)}
+        address = f"{NODE}:{(port := free_port())}"
+        local = {
+            "RAY_TMPDIR": home,
+            "RAY_AUTH_MODE": "token",
+            "RAY_AUTH_TOKEN": secrets.token_hex(),
+        }
+        environment = local | {"HOME": home, "PYTHONPATH": str(ROOT), "PYTHONUNBUFFERED": "1"}
         start = ["ray", "start", "--block", "--num-cpus=1", "--object-store-memory=100000000"]
-        head = "--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={home}"
-        nodes.enter_context(serving([*start, *head], port, environment))
-        nodes.enter_context(running([*start, f"--address={address}"], environment))
-        wait_until(lambda: len(list(Path(home).glob("session_latest/sockets/raylet*"))) >= 2)
+        start += [f"--node-ip-address={NODE}", "--disable-usage-stats"]
+        head = ["--head", f"--port={port}", "--include-dashboard=false"]
+        for role in (head, [f"--address={address}"]):
+            node = nodes.enter_context(running(start + role, environment, stdout=subprocess.PIPE))
+            assert any(b"Ray runtime started" in line for line in node.stdout)
         yield local | {"RAY_ADDRESS": address}
 
 
@@ -65,8 +72,7 @@ def test_two_nodes_give_the_local_features_although_a_worker_dies(
 
 def test_ray_launches_trials(cluster, omg, data):
     omg.environment = cluster
-    launcher = "hydra/launcher=ray", "+hydra.launcher.ray.init.object_store_memory=null"
-    result = omg.apart("train", "-m", *data, "regressor=ridge", "seed=0,1", *launcher)
+    result = omg.apart("train", "-m", *data, "regressor=ridge", "seed=0,1", "hydra/launcher=ray")
     assert [run.info.status for run in omg.children(result.run_id)] == ["FINISHED"] * 2
 
 

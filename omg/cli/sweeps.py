@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.experimental.callback import Callback
-from omegaconf import DictConfig, OmegaConf, read_write
+from omegaconf import DictConfig, OmegaConf, open_dict, read_write
 
 from omg.cli.mistakes import one_line_errors
 from omg.config.verbs import VERBS
@@ -67,9 +67,17 @@ class OpenSweep(Callback):
                 sweep = tracked([verb, "-m", *words, *search], name, force=config.force is True)
                 ticket = Ticket(os.getcwd(), varied, *stack.enter_context(sweep))
             config.hydra.overrides.hydra.append(f"+hydra.job.env_set.{TICKET}={ticket.encoded()}")
-            # Seeded, an Optuna search proposes the same trials again, and so resumes.
-            if (sampler := config.hydra.sweeper.get("sampler")) and sampler.get("seed", 0) is None:
-                sampler.seed = config.get("seed", 0)
+            _suit_plugins(config)
+
+
+def _suit_plugins(config: DictConfig) -> None:
+    # Seeded, an Optuna search proposes the same trials again, and so resumes.
+    if (sampler := config.hydra.sweeper.get("sampler")) and sampler.get("seed", 0) is None:
+        sampler.seed = config.get("seed", 0)
+    # The Ray launcher would set a size, with which no running cluster can be joined.
+    if ray := config.hydra.launcher.get("ray"):
+        with open_dict(ray.init):
+            ray.init.setdefault("object_store_memory", None)
 
 
 def _words(config: DictConfig, kind: str) -> list[str]:

@@ -51,6 +51,8 @@ def _connect(address: str) -> Any:
         raise MissingExtraError("Ray", "ray") from error
     try:
         ray.init(address, ignore_reinit_error=True, log_to_driver=False)
+    except ray.exceptions.AuthenticationError as error:
+        raise OmgError("the Ray cluster wants its token; set RAY_AUTH_TOKEN") from error
     except (ConnectionError, ValueError) as error:
         raise OmgError(f"no Ray cluster answers at '{address}'; start one, or drop ray=") from error
     return ray
