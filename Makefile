@@ -3,7 +3,7 @@ OMG_SHARED ?= ../shared
 EXTRAS := dev,joblib,opensmile,optuna,postgres,ray,submitit
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test lint faults dist-check bench
 
 install: .venv/installed
 
@@ -16,13 +16,19 @@ demo: install
 	$(BIN)/omg run experiment=demo
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+faults: install
+	OMG_KILLS=50 $(BIN)/pytest tests/test_faults.py
+
+dist-check: install
+	PYTHON=$(CURDIR)/$(BIN)/python bash tests/dist-check.sh
 
 bench: install
 	$(BIN)/python -m benchmarks.races $(OMG_SHARED)/data/media $(RACES)

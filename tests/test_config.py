@@ -1,11 +1,15 @@
 import subprocess
 import sys
+from importlib.metadata import version
 from importlib.resources import files
+from pathlib import Path
 
 import pytest
 import yaml
+from hydra.errors import MissingConfigException
 
 from omg.component import build
+from omg.config.messages import explain
 from omg.config.verbs import VERBS
 from omg.data.corpus import CorpusReader
 from omg.fusion.method import Fusion
@@ -145,3 +149,42 @@ def test_a_mistake_exits_before_anything_heavy_is_imported(tmp_path):
 def test_a_part_of_joined_features_can_be_swapped(settings):
     joined = settings("train", "model=audiovisual", "features@features.audio=is09").features
     assert (joined["audio"]["feature_set"], joined["text"]) == ("IS09", None)
+
+
+def test_the_version_is_the_distributions():
+    printed = subprocess.check_output([sys.executable, "-m", "omg", "--version"], text=True)
+    assert printed == f"omg {version('omg-affect')}\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("omg re", "report repeat"),
+        ("omg train model=spe", "speech speech_tuned"),
+        ("omg train -m seed=1,2 data=manifest data.pa", "data.path="),
+        ("omg predict input=cl", ""),
+    ],
+)
+def test_bash_completes_verbs_keys_and_options(line, expected):
+    script = 'eval "$(omg --completion bash)"; _omg; echo "${COMPREPLY[@]}"'
+    shell = {
+        "COMP_LINE": line,
+        "COMP_POINT": "99",
+        "PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin",
+    }
+    assert subprocess.check_output(["bash", "-c", script], env=shell, text=True).strip() == expected
+
+
+def test_a_missing_extra_names_its_install_command(omg, data, monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    assert "pip install '.[ray]'" in omg.fails(
+        "extract", *data, "features=audio", "ray=auto", f"cache_dir={tmp_path}"
+    )
+    missing = MissingConfigException("Could not find", "hydra/sweeper/optuna", ["basic"])
+    assert "pip install '.[optuna]'" in explain(missing, "train")
+
+
+def test_a_papers_table_is_shown_on_its_corpus_only(omg, data):
+    words = "run", "experiment=omg2018", *data, "members=[audio_ridge]"
+    assert "Published" not in omg(*words).out
+    assert "| smlr       | 0.3969 " in omg(*words, "published.corpus=manifest.csv").out

@@ -216,3 +216,15 @@ def test_keys_in_another_spelling_are_joined_unless_that_is_ambiguous(omg, tmp_p
 def test_a_table_past_the_limits_is_refused(tmp_path, text):
     with pytest.raises(OmgError, match="too large a table"):
         read(tmp_path, text)
+
+
+def test_a_spreadsheet_of_file_names_and_speakers_beside_a_folder(tmp_path):
+    (tmp_path / "videos").mkdir()
+    for number in range(12):
+        (tmp_path / f"videos/take{number}.mov").write_text(str(number))
+    rows = (f"Take{number},P{number % 4},{number}" for number in range(12))
+    (tmp_path / "m.csv").write_text("\n".join(["File name,Speaker,Joy", *rows]))
+    read = Manifest(path=tmp_path / "m.csv").read(["joy"])
+    assert read.clips["Take3"].path == tmp_path / "videos/take3.mov"
+    assert read.split.groupby(read.group).nunique().to_dict() == {f"p{n}": 1 for n in range(4)}
+    assert read_keyed(tmp_path / "m.csv", ["joy"]).equals(read.labels)

@@ -10,3 +10,4 @@ members: ??? # names of models, of features, or FEATURES_REGRESSOR
 member: {} # their own overrides, as in member.frame_lstm.regressor.max_epochs=50
 modalities: null # keep only these
 without: null # drop these
+published: null # a paper's results, which an experiment shows on that paper's corpus

@@ -81,8 +81,18 @@ class TrainSettings(Extracting):
     context: Annotated[float, Field(ge=0, lt=1)]
 
 
+class Published(Settings):
+    """A paper's results, shown beside a run's own on that paper's corpus."""
+
+    corpus: str
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
 class RunSettings(Extracting, Fusing):
     members: list[TrainSettings]
+    published: Published | None = Field(exclude=True)
 
 
 class FuseSettings(Choosing, Fusing):

@@ -6,14 +6,9 @@ import pandas as pd
 
 from omg.data.corpus import Clip
 from omg.data.manifest import read_clips, read_manifest
+from omg.data.spelling import MEDIA_SUFFIXES
 from omg.data.table import SUFFIXES
 from omg.errors import OmgError
-
-MEDIA_SUFFIXES = {
-    *(".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"),
-    *(".mts", ".mxf", ".ogv", ".ts", ".webm", ".wmv"),
-    *(".aac", ".aif", ".aiff", ".flac", ".m4a", ".mp3", ".ogg", ".opus", ".wav", ".wma"),
-}
 
 
 def read_input(path: Path, window: float) -> pd.Series:

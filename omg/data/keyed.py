@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from omg.data import liris, omg, seconds
-from omg.data.manifest import manifest_key
+from omg.data.manifest import manifest_key, with_paths
 from omg.data.raters import average_raters
 from omg.data.table import Table, read_table
 from omg.errors import OmgError
@@ -20,7 +20,7 @@ def read_keyed(path: Path, targets: Sequence[str]) -> pd.DataFrame:
     table = read_table(path, ["id", "path", "name", *omg.KEY, *targets])
     if "name" in table and all(f"{t}Value" in table and t not in table for t in targets):
         return liris.ranking_labels(table, targets)
-    table = average_raters(table, targets)[0]
+    table = average_raters(with_paths(table), targets)[0]
     key = table_key(table)
     if absent := [target for target in targets if target not in table]:
         raise OmgError(f"{path} has no column '{absent[0]}'; add it, or set targets=[...]")

@@ -33,6 +33,9 @@ COLUMNS = (
     "recording",
     "rater",
 )
+# What spreadsheets call the columns `path` and `group`.
+FILE_COLUMNS = ("file", "filename", "file name", "file_name", "filepath", "file_path", "clip")
+PERSON_COLUMNS = ("speaker", "subject", "participant", "actor", "person")
 SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|median|sd|stdev):?", re.IGNORECASE)
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),
@@ -74,6 +77,11 @@ class Manifest(CorpusReader):
     def _groups(self, table: Table, clips: pd.Series) -> list[str]:
         if "group" in table:
             return table.names("group", required=True).tolist()
+        for name in (own + suffix for own in PERSON_COLUMNS for suffix in ("", "_id", " id")):
+            # Or one person's clips would lie on both sides of the split.
+            if name in table and (people := table.names(name)).all() and people.nunique() > 2:
+                note(f"{self.path.name} has no column 'group': its '{name}' stands in.")
+                return people.tolist()
         # Clips of one recording must not straddle a split.
         if "recording" in table:
             return table.names("recording", required=True).tolist()
@@ -99,13 +107,21 @@ class Manifest(CorpusReader):
 
 def read_manifest(path: Path, targets: Sequence[str]) -> tuple[Table, pd.DataFrame | None]:
     """The table with a row per clip, and each rater's own ratings if it has such."""
-    table = read_table(path, [*COLUMNS, *targets])
+    table = with_paths(read_table(path, [*COLUMNS, *FILE_COLUMNS, *targets]))
     while len(table.cells) > 1 and SUMMARY.fullmatch(
         name := next(filter(None, table.cells.iloc[-1]), "")
     ):
         note(f"Note: {path.name}: row {table.cells.index[-1]} ('{name}') is taken for a summary.")
         table = replace(table, cells=table.cells.iloc[:-1])
     return average_raters(table, targets)
+
+
+def with_paths(table: Table) -> Table:
+    """In a table with neither `path` nor `id`, a column of file names is the path."""
+    name = next((name for name in FILE_COLUMNS if name in table), None)
+    if name is None or "path" in table or "id" in table:
+        return table
+    return replace(table, cells=table.cells.rename(columns={name: "path"}))
 
 
 def read_clips(table: Table, window: float = seconds.WINDOW) -> pd.Series:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from omg.console import show
+from omg.console import Sheet, show
 from omg.data.inventory import Inventory
 from omg.evaluation.results import Results
 from omg.evaluation.tables import score_sheets, weights_sheet
@@ -22,8 +22,8 @@ class Outcome:
     def results(self) -> Results:
         return list(self.systems.values())[-1]
 
-    def show(self) -> None:
+    def show(self, *beside: Sheet) -> None:
         if self.weights is not None:
             show(weights_sheet(self.weights))
-        show(*score_sheets(self.data, self.systems))
+        show(*score_sheets(self.data, self.systems), *beside)
         print(f"\nRun {self.run_id}")

@@ -2,7 +2,7 @@
 
 from omg.component import build
 from omg.config.settings import RunSettings
-from omg.console import note
+from omg.console import Sheet, note
 from omg.errors import UntrainableError
 from omg.fusion.method import Fusion
 from omg.tracking.connection import open_store
@@ -15,7 +15,9 @@ from omg.workflows.train import recipe_of, suited, train_all
 
 
 def main(settings: RunSettings) -> None:
-    work(settings).show()
+    outcome, paper = work(settings), settings.published
+    beside = paper and paper.corpus == outcome.data.name
+    outcome.show(*([Sheet(paper.title, paper.header, paper.rows)] if paper and beside else []))
 
 
 def work(settings: RunSettings, trial: Trial | None = None) -> Outcome:

@@ -10,3 +10,11 @@ members:
    vgg19_prob, trajectories, c3d_fc6, c3d_fc7]
 metric: pcc
 frames_per_second: null
+published:
+  corpus: LIRIS-ACCEDE continuous
+  title: "Published: Chen and Jin 2016, Table 1, on the challenge's test films, which are others"
+  header: [Run, PCC arousal, PCC valence, MSE arousal, MSE valence]
+  rows:
+    - [run1, "0.147", "0.106", "0.120", "0.102"]
+    - [run2, "0.236", "0.132", "0.121", "0.108"]
+    - [run3, "0.191", "0.142", "0.122", "0.099"]

@@ -10,3 +10,10 @@ members:
    vgg19_prob, trajectories, c3d_fc6, c3d_fc7]
 metric: mse
 frames_per_second: null
+published:
+  corpus: LIRIS-ACCEDE
+  title: "Published: Chen and Jin 2016, Table 1, on the clips of data.test=mediaeval2016"
+  header: [Run, PCC arousal, PCC valence, MSE arousal, MSE valence]
+  rows:
+    - [run1, "0.405", "0.312", "1.479", "0.218"]
+    - [run2, "0.467", "0.419", "1.510", "0.201"]
