@@ -80,7 +80,7 @@ class Command:
 
     def __call__(self, *words):
         result = self.attempt(*words)
-        assert result.error is None
+        assert result.error is None, result.error
         return result
 
     def fails(self, *words):

@@ -45,9 +45,10 @@ def reader(tmp_path, networks, monkeypatch):
 def test_the_manuals_examples_work(tmp_path, manifest):
     (table := absolute(manifest)).to_csv(tmp_path / "clips.csv", index=False)
     rated = table[["id", "arousal", "valence"]].set_index("id")
-    for number, name in enumerate(["labels", "predictions", "a", "b", "c"], start=1):
+    for number, name in enumerate("abc", start=1):
         (rated**number).to_csv(tmp_path / f"{name}.csv")
     rated.set_axis(["f", "g"], axis=1).to_csv(tmp_path / "features.csv")
+    rated.rename(index=lambda path: Path(path).name).to_csv(tmp_path / "labels.csv")
     (tmp_path / "new_clips").mkdir()
     shutil.copy(table["path"][0], tmp_path / "new_clips")
     write_story(tmp_path / "talk.mp4", 4)

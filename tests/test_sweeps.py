@@ -35,6 +35,7 @@ def test_a_sweep_is_a_parent_with_named_trials_and_a_leaderboard(omg, data):
         assert validation == f"{trials[name].data.metrics['validation_mse_arousal']:.4f}"
     assert len(read(omg.artifacts(result.run_id) / "leaderboard.csv", "system")) == 8
     best = leaderboard(result)[0][-1]
+    assert best in omg("export", f"run={result.run_id}", "output=best").err
     omg("train", *data, "regressor=ridge", "features=hue_saturation")
     fused = omg("fuse", f"runs=[{result.run_id}]", "metric=mse").run_id
     assert (

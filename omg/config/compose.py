@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from hydra import compose, initialize_config_module
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException
 from hydra.initialize import get_gh_backup, restore_gh_from_backup
@@ -34,7 +35,8 @@ def from_words(verb: str, words: Sequence[str], config_dir: Path | None = None) 
         with initialize_config_module("omg.conf", version_base="1.3"):
             if config_dir:  # as --config-dir does
                 loader: Any = GlobalHydra.instance().config_loader()
-                loader.get_search_path().append("user", f"file://{config_dir.absolute()}")
+                place = f"file://{config_dir.absolute()}", SearchPathQuery("schema")
+                loader.get_search_path().prepend("user", *place)
                 loader.repository.initialize_sources(loader.get_search_path())
             return resolve(*_compose(verb, arguments.rewrite(list(words))))
     except (HydraException, OmegaConfBaseException) as error:

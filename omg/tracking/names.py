@@ -15,6 +15,7 @@ COMMIT = "mlflow.source.git.commit"
 CODE = "omg.code"
 FOLDER = "omg.folder"  # where the command started, which relative paths count from
 COMMAND = "omg.command"  # a sweep's
+BEST = "omg.best"  # a sweep's best trial on validation
 TRIAL = "omg.trial."  # and its number: how that trial of a sweep ended
 ERROR = "omg.error"
 PARENT = "mlflow.parentRunId"

@@ -77,10 +77,11 @@ class Store:
             self._client.set_terminated(run.info.run_id, "KILLED")
 
     def get(self, run_id: str) -> FinishedRun:
-        """A run by its id, or `latest`: the last trained or fused run to finish."""
+        """A run by its id, a sweep's best trial, or `latest`: the last run to finish."""
         if run_id == "latest":
             return self.latest("train", "fuse")
         run = self._run(run_id)
+        run = self._run(best) if (best := run.data.tags.get(names.BEST)) else run
         if run.info.status != "FINISHED" or run.data.tags.get(names.KIND) not in ("train", "fuse"):
             raise OmgError(f"run {run_id} is no finished run of omg train or fuse; name another")
         return FinishedRun(self._client, run, self._downloads)

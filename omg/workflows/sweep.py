@@ -81,7 +81,7 @@ def _leaderboard(store: Store, run: ActiveRun, trials: Sequence[Trial]) -> None:
     order |= {name: "failed" for name in named if name not in runs}
     best = next(iter(order))
     write_table(table.set_index("system"), run.folder / "leaderboard.csv")
-    run.tags({"omg.best": runs[best].id})
+    run.tags({names.BEST: runs[best].id})
     for row in table[table["system"] == best].to_dict("records"):
         run.metrics({"best_" + names.metric(row["part"], metric, row["target"]): row[metric]})
     data = dict.fromkeys(own.data_title for own in runs.values())
