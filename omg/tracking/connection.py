@@ -16,6 +16,7 @@ from omg.tracking import location
 from omg.tracking.store import Store
 
 BESIDE_STORE = "omg.artifacts_beside_store"  # an experiment's tag: they move with the database
+FOR_TRAINING = {"mlflow.experimentKind": "custom_model_development"}  # or the UI shows LLM tools
 
 
 @contextmanager
@@ -65,7 +66,7 @@ def _experiment(client: MlflowClient, database: Path | None) -> str:
     artifacts = (database.parent / "artifacts").as_uri() if database else None
     if (experiment := client.get_experiment_by_name(name)) is None:
         try:
-            tags = {BESIDE_STORE: "true"} if database else {}
+            tags = FOR_TRAINING | ({BESIDE_STORE: "true"} if database else {})
             return client.create_experiment(name, artifacts, tags)
         except MlflowException:  # another machine may just have made it
             if (experiment := client.get_experiment_by_name(name)) is None:

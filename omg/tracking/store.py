@@ -23,7 +23,7 @@ MOST_RUNS = 50_000  # that MLflow returns at once
 class Store:
     def __init__(self, client: MlflowClient, experiment_id: str, downloads: Path) -> None:
         self._client = client
-        self._experiment_id = experiment_id
+        self.experiment_id = experiment_id
         self._downloads = downloads
 
     @contextmanager
@@ -124,12 +124,12 @@ class Store:
         clauses += [f"attributes.status = '{status}'"] if status else []
         order = ["attributes.end_time DESC" if status else "attributes.start_time DESC"]
         return self._client.search_runs(
-            [self._experiment_id], " AND ".join(clauses), max_results=limit, order_by=order
+            [self.experiment_id], " AND ".join(clauses), max_results=limit, order_by=order
         )
 
     def _create(self, name: str, tags: Mapping[str, str]) -> str:
         tags = {**provenance.tags(), **tags}
-        return str(self._client.create_run(self._experiment_id, None, tags, name).info.run_id)
+        return str(self._client.create_run(self.experiment_id, None, tags, name).info.run_id)
 
     @contextmanager
     def _writing(self, run_id: str, name: str) -> Iterator[ActiveRun]:

@@ -2,16 +2,16 @@
 
 from omg.config.settings import UiSettings
 from omg.errors import without_credentials
-from omg.tracking import location
+from omg.tracking import location, names
 from omg.tracking.connection import open_store
-from omg.tracking.ui import serve
+from omg.tracking.ui import runs_page, serve
 
 
 def main(settings: UiSettings) -> None:
-    uri = location.tracking_uri()
-    if uri.startswith(("http:", "https:")):
-        print(f"The store is a server with its own interface: {without_credentials(uri)}")
-        return
-    with open_store():  # creates the tables under the lock, and follows a moved folder
-        pass
-    serve(uri, settings.port)
+    with open_store() as store:  # creates the tables under the lock, and follows a moved folder
+        latest = store.finished({names.KIND: "train"}, 1)
+        page = runs_page(store.experiment_id, latest[0].targets if latest else [])
+    if (uri := location.tracking_uri()).startswith(("http:", "https:")):
+        print(f"The store is a server with its own interface: {without_credentials(uri)}{page}")
+    else:
+        serve(uri, settings.port, page)
