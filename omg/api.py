@@ -14,6 +14,7 @@ import pandas as pd
 from omg.component import validate
 from omg.config.compose import from_words
 from omg.config.verbs import VERBS
+from omg.data.corpus import Clip
 from omg.process import working
 
 AnyPath = str | PathLike[str]
@@ -36,18 +37,25 @@ class Model:
 
     @working()
     def predict(
-        self, source: AnyPath, *, per_second: bool | None = None, tables: Sequence[AnyPath] = ()
+        self,
+        source: AnyPath | Sequence[AnyPath],
+        *,
+        per_second: bool | None = None,
+        tables: Sequence[AnyPath] = (),
     ) -> pd.DataFrame:
-        """A row per clip of a file, a folder or a manifest, and a column per target.
+        """A row per clip of a file, a folder, a manifest or a list of files; a column per target.
 
         A clip with nothing usable gets NaN. `attrs["reasons"]` says, by key, what clips lack.
         `tables` are the clips' precomputed features, for a model that reads such.
         """
         from omg.workflows.predict import explain
 
-        table, reasons = self._scorer.predict(
-            _path(source), self._cache_dir, tables=[*map(_path, tables)], per_second=per_second
-        )
+        how: Any = {"tables": [*map(_path, tables)], "per_second": per_second}
+        if isinstance(source, str | PathLike):
+            table, reasons = self._scorer.predict(_path(source), self._cache_dir, **how)
+        else:
+            clips = pd.Series({str(file): Clip(_path(file)) for file in source}).rename_axis("id")
+            table, reasons = self._scorer.predict_clips(clips, self._cache_dir, **how)
         explain(reasons, table.notna().all(axis=1))
         table.attrs["reasons"] = {key: ", ".join(own) for key, own in reasons.items()}
         return table

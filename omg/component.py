@@ -4,10 +4,10 @@ import inspect
 import os
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
+from uuid import uuid4
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import to_jsonable_python
@@ -27,6 +27,15 @@ class Component(BaseModel):
     """A class whose fields are its settings, checked when it is built."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
+    source_code: ClassVar[str] = ""  # of a user's own class, as it was when it was imported
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        if not cls.__module__.startswith("omg."):
+            try:
+                cls.source_code = inspect.getsource(sys.modules[cls.__module__])
+            except (OSError, TypeError, KeyError):  # in a notebook, each definition counts as new
+                cls.source_code = uuid4().hex
 
     def spec(self) -> Spec:
         """Primitives from which `build` makes an equal component."""
@@ -58,24 +67,19 @@ def build(kind: type[C], spec: Spec, key: str, *, trusted: bool = True) -> C:
 
 def check_trust(settings: Mapping[str, Any]) -> None:
     """Refuse stored settings that would import anything but omg's own modules."""
-    for name in foreign_names(settings):
+    for name in _foreign(settings):
         raise OmgError(f"this model runs {name}, which is not part of omg; add trust=true to allow")
 
 
 def foreign_code(settings: Mapping[str, Any]) -> list[str]:
     """The source of users' own components, so that a change to it never meets stale results."""
-    sources = []
-    for name in foreign_names(settings):
-        cls = _resolve(name, "")
-        with suppress(OSError, TypeError):  # a notebook's classes have no file
-            sources.append(Path(inspect.getfile(cls)).read_text(encoding="utf-8"))
-    return sources
+    return [_resolve(name, "").source_code for name in _foreign(settings)]
 
 
-def foreign_names(settings: Mapping[str, Any]) -> Iterator[str]:
+def _foreign(settings: Mapping[str, Any]) -> Iterator[str]:
     for key, value in settings.items():
         if isinstance(value, Mapping):
-            yield from foreign_names(value)
+            yield from _foreign(value)
         elif key == "_target_" and not str(value).startswith("omg."):
             yield str(value)
 

@@ -9,12 +9,13 @@ from typing import Any
 
 import pandas as pd
 
-from omg.data.table import write_table
+from omg.data.manifest import read_clips
+from omg.data.table import Table, write_table
 from omg.errors import OmgError
 from omg.process import working
 from omg.workflows.scorer import Scorer
 
-PASSED_ON = ("id", "start", "end", "transcript", "recording")  # as a manifest has them
+PASSED_ON = ("start", "end", "transcript", "recording")  # as a manifest has them
 
 
 class Served:
@@ -25,20 +26,28 @@ class Served:
         """A row per clip, with its file in `media` as bytes or base64, gives `id`, the targets
         and a `note` on what the clip lacks. Nothing of a request is kept."""
         rows, columns = pd.DataFrame(model_input), self._scorer.feature_columns
-        if "path" in rows or not {"media", "transcript", *columns} & set(rows):
+        if rows.empty or "path" in rows or not {"media", "transcript", *columns} & set(rows):
             raise OmgError("send each clip's file, as bytes or base64, in the column 'media'")
-        manifest = rows.filter([*PASSED_ON, *columns]).reset_index(drop=True)
-        manifest = manifest.set_index("id") if "id" in manifest else manifest.rename_axis("id")
+        # Rows go by their numbers, and no text of a request is ever read back from a file.
+        numbers = pd.Index(range(len(rows)), name="id").astype(str)
+        cells = rows.filter(PASSED_ON).fillna("").astype(str).assign(id=numbers)
         # One request at a time: each shares out all cores.
         with self._turn, working(), TemporaryDirectory() as scratch:
             folder = Path(scratch)
             if "media" in rows:
-                manifest["path"] = [
+                cells["path"] = [
                     _keep(m, folder / f"{n}.clip") for n, m in enumerate(rows["media"])
                 ]
-            write_table(manifest, folder / "request.csv")
-            table, reasons = self._scorer.predict(folder / "request.csv", folder)
-        return table.assign(note=[", ".join(reasons.get(k, ())) for k in table.index]).reset_index()
+            tables = [folder / "features.csv"] if set(columns) & set(rows) else []
+            for path in tables:
+                write_table(rows.filter(columns).astype(float).set_axis(numbers), path)
+            clips = read_clips(Table(folder / "request", cells.reset_index(drop=True), ","))
+            table, reasons = self._scorer.predict_clips(clips, folder, tables)
+        table = table.assign(
+            note=[", ".join(reasons.get(k, ())) for k in table.index]
+        ).reset_index()
+        names = rows["id"] if "id" in rows else pd.Series(range(len(rows)))
+        return table.assign(id=names.to_numpy()[table["id"].astype(int)])
 
 
 def _keep(media: object, file: Path) -> str:

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from omg.data.corpus import Clip
+from omg.data.seconds import around
 from omg.demo.face import Face, film
 from omg.features.sound.statistics import AcousticStatistics
 from tests.making import absolute, extract, plain, read, texture, tone, write_media
@@ -66,6 +67,7 @@ def test_a_clip_is_predicted_from_what_it_has(omg, manifest, backbone, networks,
     [
         *((suffix, "h264", "aac") for suffix in ("mp4", "mkv", "flv")),
         ("avi", "mpeg4", "pcm_s16le"),
+        ("ogg", None, "libopus"),
         *(
             (s, None, c)
             for s, c in [("wav", "pcm_s16le"), ("flac", "flac"), ("m4a", "aac"), ("mp3", "mp3")]
@@ -170,3 +172,11 @@ def test_media_past_a_limit_is_refused(tmp_path):
     clips = [slow_wave(tmp_path / f"{hours}.wav", hours * 3600) for hours in (4, 400)]
     reasons = extract(clips, AcousticStatistics(), tmp_path)
     assert ["over 3 hours" in reasons[0], "over 24 hours" in reasons[1]] == [True, True]
+
+
+def test_times_in_milliseconds_make_a_clip_unreadable(tmp_path):
+    clip = Clip(write_media(tmp_path / "a.m4a", sound=VOICE))
+    reasons = extract(
+        [around(clip, time, 10) for time in (0, 500, 1000)], AcousticStatistics(), tmp_path
+    )
+    assert set(reasons) == {"it is rated long after the file ends; give times in seconds"}

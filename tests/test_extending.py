@@ -41,6 +41,7 @@ def test_own_parts_train_predict_and_follow_their_code(omg, data, manifest, monk
 
     before, source = features(), omg.folder / "my_parts.py"
     source.write_text(source.read_text().replace("np.abs(samples)", "2 * np.abs(samples)"))
+    assert features() == pytest.approx(before)  # the loaded class is still the old one
     del sys.modules["my_parts"]
     assert features() == pytest.approx(2 * before)
     del sys.modules["my_parts"]

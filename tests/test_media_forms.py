@@ -122,7 +122,14 @@ def test_grey_video(tmp_path):
 def test_a_variable_frame_rate_weighs_frames_by_their_time(tmp_path):
     kept = [0, 10, 15, *range(20, 40)]  # as a screen recorder drops what has not changed
     frames, times = [scene()[n] for n in kept], [n / RATE for n in kept]
-    assert_shows(write_media(tmp_path / "a.mkv", frames, times=times))
+    assert_shows(path := write_media(tmp_path / "a.mkv", frames, times=times))
+    for rate in (None, 10):
+        held = extract(
+            [Clip(path, 0.3, 0.8), Clip(path, 0.5, 1.4)],
+            Quadrants(frames_per_second=rate),
+            tmp_path,
+        )
+        assert [values[1] for values in held] == pytest.approx([20, (5 * 20 + 4 * 90) / 9], abs=3)
 
 
 @pytest.mark.parametrize("suffix", ["mkv", "ts"])
@@ -176,6 +183,8 @@ def test_a_face_stays_one_person_when_the_size_changes(tmp_path, backbone):
         ("wav", "pcm_s24le", 96_000, [1, 1]),
         ("wav", "pcm_f32le", 11_025, [1, 0]),
         ("wav", "pcm_s16le", 48_000, [1] * 8),
+        ("wav", "pcm_s16le", 16_000, [1, -1]),
+        ("wav", "pcm_s16le", 16_000, [0.002, 1]),
         ("flac", "flac", 44_100, [0, 0, 1, 0, 0, 0]),
         ("mp3", "mp3", 22_050, [1, 1]),
         ("m4a", "aac", 48_000, [1, 1, 0, 0, 0, 0]),

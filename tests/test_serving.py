@@ -127,6 +127,8 @@ def test_the_served_model_takes_bytes_and_opens_no_path(omg, fused, clips):
         for row in ({"path": path}, {"media": path}):
             with pytest.raises(HTTPError, match="400"):
                 ask([row])
+        lines = ";path;id;group;split;", f";{path};x;g;s;"  # text that looks like a manifest
+        assert ask([{"transcript": line} for line in lines])["note"].str.contains("no media").all()
         playlists = [
             f"ffconcat version 1.0\nfile '{path}'\n",
             f"#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\n{path}\n#EXT-X-ENDLIST\n",
@@ -148,6 +150,7 @@ def test_the_api_trains_fuses_and_predicts(tmp_path, cache_dir, data, manifest, 
         (tmp_path / "theirs.yaml").write_text("a: 1")
         assert compose("theirs") == {"a": 1}  # the caller's own Hydra is as it was
         predicted = api.load(fused, common[-1]).predict(manifest)
+        listed = api.load(fused, common[-1]).predict([manifest.parent / predicted.index[5]])
         logged = api.predictions(fused)
         scores = api.scores(*runs, fused).set_index(["run", "part", "target"])
         ablation = api.ablate()
@@ -156,6 +159,7 @@ def test_the_api_trains_fuses_and_predicts(tmp_path, cache_dir, data, manifest, 
         with pytest.raises(api.OmgError, match="no setting sed"):
             api.train("sed=1")
     pd.testing.assert_frame_equal(predicted, logged.loc[predicted.index, TARGETS])
+    assert listed.iloc[0].tolist() == pytest.approx(predicted.iloc[5].tolist())
     assert logged["rated_arousal"].to_dict() == read(manifest, "path")["arousal"].to_dict()
     assert scores["ccc"][fused, "test", "valence"] == omg.metrics(fused)["test_ccc_valence"]
     assert "only audio" in ablation["system"].tolist()

@@ -85,6 +85,10 @@ def test_only_the_same_config_data_and_code_are_skipped(omg, manifest, monkeypat
         assert [trained(), trained()] == [1, 0]
     omg.client.delete_run(omg.runs("train")[-1].info.run_id)
     assert trained() == 1
+    (omg.folder / "clips.csv").write_text("broken")
+    features = "features=table", "features.path=clips.csv", "regressor=ridge"
+    omg.fails("train", "-m", "data=manifest", "data.path=clips.csv", *features)
+    assert "omg.best" not in omg.runs("sweep")[-1].data.tags
     monkeypatch.setattr("omg.workflows.identity.code_digest", lambda: "changed")
     assert trained() == 1
 
@@ -184,3 +188,24 @@ def test_other_verbs_sweep_past_a_failure(omg):
     assert "there is no file" in result.error
     assert result.out.startswith("joy CCC 1.0000")
     assert not omg.folder.joinpath("mlruns/mlflow.db").exists()
+
+
+def test_each_trial_keeps_its_output_and_other_targets_need_no_retyping(omg, data, manifest):
+    sweep = omg(
+        "train", "-m", *data, "regressor=ridge", "targets=valence", "features=audio,hue_saturation"
+    )
+    runs = ",".join(row[-1] for row in leaderboard(sweep))
+    omg("predict", "-m", f"run={runs}", f"input={manifest}")
+    first, second = (read(omg.folder / f"predictions-{number}.csv") for number in (1, 2))
+    assert not first.equals(second)
+    assert "CCC valence" in omg("compare", f"runs=[{runs}]").out
+    assert "CCC valence" in omg("fuse").out
+
+
+def test_cross_validation_ranks_where_all_trials_have_it(omg, data):
+    result = omg("train", "-m", *data, "regressor=ridge", "folds=3", "regressor.alpha=0.01,1,100")
+    unseen = [float(row[3]) + float(row[4]) for row in leaderboard(result)]
+    assert unseen == sorted(unseen, reverse=True)
+    assert "best in cross-validation first, on the clips that all rows predict" in result.out
+    mixed = omg("train", "-m", *data, "regressor=ridge", "targets=arousal,valence")
+    assert "best in validation first. The rows differ" in mixed.out

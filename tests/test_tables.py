@@ -6,10 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from omg.data.keyed import check_output, read_keyed
+from omg.data.keyed import read_keyed
 from omg.data.manifest import Manifest
 from omg.data.table import write_table
 from omg.errors import OmgError
+from omg.features.cache import FeatureCache
+from omg.workflows.output import Output
 
 CLEAN = "id,arousal,valence\n007,0.5,-0.25\nNA,1,\n"
 TARGETS = ["arousal", "valence"]
@@ -86,14 +88,18 @@ def test_mediaeval_files_have_no_header_and_valence_first(tmp_path, space, end, 
 
 
 def test_an_output_replaces_only_predictions(tmp_path):
-    path = tmp_path / "table.csv"
-    path.write_text(CLEAN)
-    check_output(path, [], TARGETS)
+    output = Output(path := tmp_path / "table.csv", FeatureCache(tmp_path / "cache"))
+    path.write_text(CLEAN)  # ratings, which look like predictions
+    for _ in range(2):
+        output.check([], TARGETS)
+        output.write(EXPECTED / 2)
+    assert [file.read_text() for file in tmp_path.glob("table.*.csv")] == [CLEAN]
+    output.check([], ["joy"])
     with pytest.raises(OmgError, match="also an input"):
-        check_output(path, [path], TARGETS)
+        output.check([path], TARGETS)
     path.write_text("id,path,arousal,valence\n")
     with pytest.raises(OmgError, match="holds other data"):
-        check_output(path, [], TARGETS)
+        output.check([], TARGETS)
 
 
 CELLS = st.text("aé7 -,;'\"", min_size=1).map(str.strip).filter(bool)
@@ -186,6 +192,12 @@ def test_a_manifest_as_excel_keeps_it(tmp_path):
     ("old", "new", "message"),
     [
         ("90,100.5", "100,90", r"m.csv, row 2: start 100 and end 90 are no segment"),
+        ("90,100.5", "23:50,24:10:00", r"m.csv, row 2: end '24:10:00' may be minutes or hours"),
+        (
+            "test,\n",
+            "test,-999\n",
+            r"m.csv, row 4: joy -999 looks like a code for a missing rating",
+        ),
         ("validation", "holdout", r"m.csv, row 3: unknown split 'holdout'"),
         ("NA,", "007,", r"m.csv, row 3: '007' is also in row 2"),
         ("train,1", "train,high", r"m.csv, row 2: joy 'high' is not a number"),
@@ -228,3 +240,17 @@ def test_a_spreadsheet_of_file_names_and_speakers_beside_a_folder(tmp_path):
     assert read.clips["Take3"].path == tmp_path / "videos/take3.mov"
     assert read.split.groupby(read.group).nunique().to_dict() == {f"p{n}": 1 for n in range(4)}
     assert read_keyed(tmp_path / "m.csv", ["joy"]).equals(read.labels)
+
+
+def test_a_speaker_is_neither_a_summary_nor_left_blank(tmp_path):
+    (tmp_path / "m.csv").write_text("speaker,path,joy\nAl,a.mp4,1\nBo,b.mp4,2\nSum,c.mp4,3\n")
+    assert len(Manifest(path=tmp_path / "m.csv").read(["joy"]).clips) == 3
+    (tmp_path / "m.csv").write_text("speaker,path,joy\nAl,a.mp4,1\nBo,b.mp4,2\n,c.mp4,3\n")
+    with pytest.raises(OmgError, match="row 4: 'speaker' is empty"):
+        Manifest(path=tmp_path / "m.csv").read(["joy"])
+
+
+def test_a_folders_predictions_are_scored_against_its_manifest(omg, tmp_path):
+    (tmp_path / "t.csv").write_text("path,joy\nvideos/a.mp4,1\nvideos/b.mp4,2\n")
+    (tmp_path / "p.csv").write_text("id,joy\nb.mp4,2\na.mp4,1\n")
+    assert "CCC 1.0000" in omg("score", "truth=t.csv", "predictions=p.csv", "targets=joy").out

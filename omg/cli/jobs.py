@@ -33,6 +33,10 @@ def job(verb: str, config: DictConfig) -> float | None:
         folder = ticket.folder if os.path.isdir(ticket.folder) else "."
         with chdir(folder), env_override(environment):
             hydra = HydraConfig.get()
+            if config.get("output") and ticket.varied and ticket.varied != ["output"]:
+                unresolved: Any = OmegaConf.to_container(config)
+                stem, suffix = os.path.splitext(unresolved["output"])
+                config.output = f"{stem}-{hydra.job.num + 1}{suffix}"  # or the last would win
             trial = Trial(ticket.parent or "", hydra.job.num, _varied(hydra, ticket))
             return (_tracked if ticket.parent else _untracked)(verb, config, trial)
 

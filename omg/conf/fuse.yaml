@@ -4,6 +4,7 @@ defaults:
   - data: null # by default that of the runs
   - fusion: auto
 
+targets: [] # by default arousal and valence, or else those of the runs
 runs: null # ids of runs or sweeps; by default each model's best run on the data
 files: null # prediction tables, in place of runs
 output: null # a file for the fused test predictions

@@ -24,8 +24,8 @@ def explain(error: BaseException, verb: str) -> str:
         return f"{first}; add --multirun to sweep, or write a list as [a,b]"
     if match := re.search(r"Could not override '([^'@]+)", text):
         key = match[1]
-        if key.startswith("data."):
-            return f"this data has no setting {key}; choose the reader too, as in data=manifest"
+        if key.startswith("data.") and verb in ("run", "train", "fuse", "extract"):
+            return f"this data has no setting {key}; check it, and the reader, as in data=manifest"
         if verb == "run" and re.match(r"model|features|regressor", key):
             return f"`omg run` has no setting {key}; use members=[...] or member.NAME.KEY=VALUE"
         return f"there is no setting {key}; `omg {verb} --help` lists the settings"

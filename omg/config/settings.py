@@ -96,6 +96,7 @@ class RunSettings(Extracting, Fusing):
 
 
 class FuseSettings(Choosing, Fusing):
+    targets: Annotated[list[str], OneOrMore]
     data: Spec | None = None
     runs: Names | None
     files: Paths | None
@@ -143,6 +144,7 @@ class CacheSettings(Common):
 
 
 class CompareSettings(Common):
+    targets: Annotated[list[str], OneOrMore]
     runs: Annotated[list[str], OneOrMore, Field(min_length=2, max_length=2)]
 
 

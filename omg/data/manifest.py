@@ -34,9 +34,12 @@ COLUMNS = (
     "rater",
 )
 # What spreadsheets call the columns `path` and `group`.
-FILE_COLUMNS = ("file", "filename", "file name", "file_name", "filepath", "file_path", "clip")
+FILE_COLUMNS = (
+    *("file", "filename", "file name", "file_name", "filepath", "file_path", "clip"),
+    *("video", "video file", "video_file", "audio file", "audio_file"),
+)
 PERSON_COLUMNS = ("speaker", "subject", "participant", "actor", "person")
-SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|median|sd|stdev):?", re.IGNORECASE)
+SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|median):?", re.IGNORECASE)
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["validation", "val", "valid", "dev", "devel", "development"], "validation"),
@@ -61,6 +64,7 @@ class Manifest(CorpusReader):
                     f"{', '.join(table.cells.columns)}); add it, or name yours with targets=[...]"
                 )
         labels = table.values(targets, rows.index)
+        _check_codes(table, labels)
         if ratings is not None:
             ratings = _by_key(ratings, table, rows.index)
         rows["group"] = self._groups(table, rows["clip"])
@@ -79,12 +83,17 @@ class Manifest(CorpusReader):
             return table.names("group", required=True).tolist()
         for name in (own + suffix for own in PERSON_COLUMNS for suffix in ("", "_id", " id")):
             # Or one person's clips would lie on both sides of the split.
-            if name in table and (people := table.names(name)).all() and people.nunique() > 2:
+            if name in table and len(set(table.names(name)) - {""}) > 1:
                 note(f"{self.path.name} has no column 'group': its '{name}' stands in.")
-                return people.tolist()
+                return table.names(name, required=True).tolist()
         # Clips of one recording must not straddle a split.
         if "recording" in table:
             return table.names("recording", required=True).tolist()
+        if not seconds.is_continuous(clips.index):
+            note(
+                f"Note: {self.path.name} has no column 'group'. If a speaker has several clips, "
+                "add it, or scores will overstate accuracy on new speakers."
+            )
         if "path" not in table:
             return table.text("id").tolist()
         return [os.path.relpath(clip.path, self.path.parent) for clip in clips]
@@ -108,18 +117,25 @@ class Manifest(CorpusReader):
 def read_manifest(path: Path, targets: Sequence[str]) -> tuple[Table, pd.DataFrame | None]:
     """The table with a row per clip, and each rater's own ratings if it has such."""
     table = with_paths(read_table(path, [*COLUMNS, *FILE_COLUMNS, *targets]))
-    while len(table.cells) > 1 and SUMMARY.fullmatch(
-        name := next(filter(None, table.cells.iloc[-1]), "")
-    ):
-        note(f"Note: {path.name}: row {table.cells.index[-1]} ('{name}') is taken for a summary.")
+    return average_raters(without_summary(table), targets)
+
+
+def without_summary(table: Table) -> Table:
+    """Last rows that say "Total" or the like, and name no clip."""
+    names = table.text("path" if "path" in table or "id" not in table else "id")
+    for row, name in names.iloc[:0:-1].items():
+        word = name or next(filter(None, table.cells.iloc[-1]), "")
+        if not SUMMARY.fullmatch(word):
+            break
+        note(f"Note: {table.path.name}: row {row} ('{word}') is taken for a summary.")
         table = replace(table, cells=table.cells.iloc[:-1])
-    return average_raters(table, targets)
+    return table
 
 
 def with_paths(table: Table) -> Table:
     """In a table with neither `path` nor `id`, a column of file names is the path."""
     name = next((name for name in FILE_COLUMNS if name in table), None)
-    if name is None or "path" in table or "id" in table:
+    if name is None or any(key in table for key in ("path", "id", "utterance")):
         return table
     return replace(table, cells=table.cells.rename(columns={name: "path"}))
 
@@ -198,6 +214,17 @@ def _named_splits(table: Table) -> "pd.Series[str]":
     for row, name in written[split.isna()].items():
         raise table.error(row, f"unknown split '{name}'; use train, validation or test")
     return split
+
+
+def _check_codes(table: Table, labels: pd.DataFrame) -> None:
+    """Statistics programs write -99 or 999 for a missing rating."""
+    for target, values in labels.set_axis(table.cells.index).items():
+        coded = values.abs().isin([99, 999, 9999, 99_999])
+        rest = values[~coded]
+        far = (values - rest.median()).abs() > 5 * (rest.max() - rest.min())
+        for row, value in values[coded & far].items():
+            problem = f"{target} {value:g} looks like a code for a missing rating"
+            raise table.error(row, f"{problem}; correct it or leave it empty")
 
 
 def _check_recordings(table: Table, rows: pd.DataFrame) -> None:

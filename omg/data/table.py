@@ -82,6 +82,8 @@ class Table:
         if NUMBER.fullmatch(cell) and math.isfinite(value := float(cell.replace(",", "."))):
             return value
         if clock and (time := CLOCK.fullmatch(cell.replace(",", "."))):
+            if int(time[1] or 0) >= 24 and not float(time[3]):  # what Excel makes of a typed 24:10
+                raise self.error(row, f"{column} '{cell}' may be minutes or hours; give seconds")
             return int(time[1] or 0) * 3600 + int(time[2]) * 60 + float(time[3])
         raise self.error(row, f"{column} '{cell}' is not a number; correct it or leave it empty")
 
@@ -95,7 +97,9 @@ class Table:
         if (repeated := parts.duplicated()).any():
             again = parts[repeated].iloc[0]
             problem = f"'{'/'.join(again)}' is also in row {(parts == again).all(axis=1).idxmax()}"
-            raise self.error(again.name, f"{problem}; remove one, or give each row its own id")
+            raise self.error(
+                again.name, f"{problem}; remove one, or give each row its own id, start or time"
+            )
         names = list(columns) if len(columns) > 1 else ["id"]
         return parts.set_axis(names, axis=1).set_index(names).index
 

@@ -9,7 +9,7 @@ import pandas as pd
 from omg.data.inventory import Inventory
 from omg.evaluation.intervals import intervals
 from omg.evaluation.metrics import MEASURES, Metric, Scores
-from omg.evaluation.results import Results, held_out
+from omg.evaluation.results import OUT_OF_FOLD, Results, held_out
 
 COLUMNS = ["system", "part", "target", *MEASURES, "ccc_low", "ccc_high", "clips", "coverage"]
 CHANGE = ["change", "change_low", "change_high"]  # in CCC
@@ -41,9 +41,15 @@ def changes(data: Inventory, baseline: Results, systems: Mapping[str, Results]) 
     return pd.DataFrame(rows, columns=[*COLUMNS, *CHANGE])
 
 
+def deciding_part(table: pd.DataFrame) -> str:
+    """Cross-validation if all systems have it: it is steadier. The test clips choose nothing."""
+    folded = table["system"][table["part"] == OUT_OF_FOLD]
+    return OUT_OF_FOLD if len(folded) and table["system"].isin(folded).all() else "validation"
+
+
 def ranked(table: pd.DataFrame, metric: Metric) -> list[str]:
-    """The systems, best first on validation. The test clips choose nothing."""
-    means = table[table["part"] == "validation"].groupby("system", sort=False)[metric].mean()
+    """The systems, best first."""
+    means = table[table["part"] == deciding_part(table)].groupby("system")[metric].mean()
     means = means.reindex(table["system"].unique()).astype(float)
     return means.sort_values(ascending=metric == "mse", kind="stable").index.tolist()
 
@@ -56,8 +62,10 @@ def shared_clips(
         for target in truth:
             columns = pd.DataFrame({name: table[target] for name, table in tables.items()})
             columns = columns[truth[target].notna()].dropna(how="all", axis=1)
-            if len(labels := truth[target].loc[columns.dropna().index]):
-                yield part, labels, columns
+            together = len(columns.dropna()) > 1  # or else each is scored on its own clips
+            for own in [columns] if together else [columns[[name]] for name in columns]:
+                if own.shape[1]:
+                    yield part, truth[target].loc[own.dropna().index], own
 
 
 def _row(

@@ -13,6 +13,7 @@ from omg.evaluation.agreement import agreement
 from omg.evaluation.intervals import LEAST_GROUPS, intervals
 from omg.evaluation.metrics import MEASURES, Metric, Scores, score, score_by_film
 from omg.evaluation.results import HELD_OUT, OUT_OF_FOLD, Results, for_study, held_out
+from omg.evaluation.standings import deciding_part
 
 TITLES = {
     "validation": "Validation (used to choose settings)",
@@ -60,7 +61,11 @@ def standings_sheet(
         for name, run in runs.items()
     ]
     header = [heading, *(f"{HELD_OUT[part]} {target}" for part, target in columns), "Coverage"]
-    legend = f"{metric.upper()} on the clips that all rows predict, best on validation first."
+    legend = f"{metric.upper()}, best in {HELD_OUT[deciding_part(table)].lower()} first"
+    if table.groupby(["part", "target"])["clips"].nunique().max() > 1 or table["data"].max() > 1:
+        legend += ". The rows differ in their clips or labels, so their order says little."
+    else:
+        legend += ", on the clips that all rows predict."
     if table["ccc_low"].notna().any() and metric == "ccc":
         legend += " Brackets are 95% intervals over groups."
     return Sheet(title, [*header, "Run"], rows, legend)

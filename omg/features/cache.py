@@ -41,6 +41,7 @@ class FeatureCache:
         """Names for the clips' content, so a moved corpus keeps its features. Empty if no file."""
         files = [path for path in {clip.path for clip in clips} if path and os.path.isfile(path)]
         content = {}
+        self.in_use("checksums")
         with progress("Reading checksums", len(files), "file") as bar:
             for path in files:
                 if os.access(path, os.R_OK):
@@ -59,7 +60,11 @@ class FeatureCache:
         rounding = ["bfloat16"] if mixed and extractor.source.weights_digest() else []
         spec = extractor.spec()
         key = digest([spec, versions, extractor.weights_digest(), *rounding, *foreign_code(spec)])
-        shelf = self.root / "features" / f"{type(extractor.source).__name__}-{key}"
+        return self.in_use(f"features/{type(extractor.source).__name__}-{key}")
+
+    def in_use(self, name: str) -> Path:
+        """A folder of entries, marked as used today."""
+        shelf = self.root / name
         with suppress(OSError):  # it may be new, or another user's
             os.utime(shelf)  # pruning goes by the last use
         return shelf

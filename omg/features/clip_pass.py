@@ -43,6 +43,7 @@ def extract_clip(
     for extractor in extractors:
         users[extractor.source].append(extractor)
     windows, timeline = sorted(windows), recording.timeline
+    _check_span(recording, windows, hears=any(isinstance(own, SoundExtractor) for own in users))
     if timeline and windows != [WHOLE]:
         timeline = replace(timeline, window=windows[0][1] - windows[0][0])
     ears, eyes = [], []
@@ -55,12 +56,6 @@ def extract_clip(
             for extractor in own:
                 for window in windows:
                     deliver(extractor, window, "no picture")
-
-    heard = min(windows[0][1] - windows[0][0], recording.until - recording.start)
-    if ears and heard > MOST_HOURS_HEARD * 3600:
-        raise BrokenMediaError(
-            f"it lasts over {MOST_HOURS_HEARD} hours; give start and end, or add per_second=true"
-        )
 
     batch: list[Frame] = []
     rates = {ear.source.sample_rate for ear in ears}
@@ -81,6 +76,16 @@ def extract_clip(
         eye.end()
     for ear in ears:
         ear.end()
+
+
+def _check_span(recording: Recording, windows: Sequence[Window], *, hears: bool) -> None:
+    if windows[-1][0] > 2 * recording.until + 60:
+        raise BrokenMediaError("it is rated long after the file ends; give times in seconds")
+    at_once = min(windows[0][1] - windows[0][0], recording.until - recording.start)
+    if hears and at_once > MOST_HOURS_HEARD * 3600:
+        raise BrokenMediaError(
+            f"it lasts over {MOST_HOURS_HEARD} hours; give start and end, or add per_second=true"
+        )
 
 
 class _Eye:

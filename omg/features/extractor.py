@@ -57,10 +57,9 @@ class Extractor(Component, ABC):
     def modalities(self) -> list[Modality]:
         return list(dict.fromkeys(channel.modality for channel in self.channels))
 
-    @property
-    def tables(self) -> Sequence[Path]:
-        """The files besides media that decide its values."""
-        return ()
+    def inputs(self, clips: pd.Series) -> list[str]:
+        """Checksums of all but settings and media that decides its values for these clips."""
+        return [self.weights_digest()]
 
     def names(self, width: int) -> list[str]:
         """Of its `width` features."""

@@ -22,9 +22,9 @@ class Holding:
     idle: float  # days since it was last used
 
     @classmethod
-    def of(cls, name: str, paths: list[Path]) -> "Holding":
+    def of(cls, root: Path, name: str, paths: list[Path]) -> "Holding":
         files = [file for path in paths for file in (path, *path.rglob("*")) if file.is_file()]
-        idle = (time.time() - max(path.stat().st_mtime for path in paths)) / DAY
+        idle = (time.time() - (root / name).stat().st_mtime) / DAY
         return cls(name, paths, len(files), sum(file.stat().st_size for file in files), idle)
 
     def remove(self) -> None:
@@ -41,6 +41,8 @@ def holdings(root: Path) -> list[Holding]:
     def ours(kind: str, pattern: str) -> list[Path]:
         return [path for path in root.glob(f"{kind}/*") if re.fullmatch(pattern, path.name)]
 
-    found = [Holding.of(f"{k}/{p.name}", [p]) for k, name in FOLDERS.items() for p in ours(k, name)]
-    found += [Holding.of(k, paths) for k, name in FILES.items() if (paths := ours(k, name))]
+    found = [
+        Holding.of(root, f"{k}/{p.name}", [p]) for k, name in FOLDERS.items() for p in ours(k, name)
+    ]
+    found += [Holding.of(root, k, paths) for k, name in FILES.items() if (paths := ours(k, name))]
     return sorted(found, key=lambda holding: holding.idle)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from functools import partial
@@ -60,6 +60,7 @@ class MediaExtraction:
 
     def _extract(self, rows: Rows) -> int:
         jobs, extracted = self._jobs(rows), 0
+        copies = Counter(self._keys if jobs else ())
         with (
             progress("Extracting", sum(len(job.keys) for job in jobs), unit_of(self._clips)) as bar,
             closing(self._carry_out(jobs, bar.update)) as reports,
@@ -68,7 +69,7 @@ class MediaExtraction:
                 extracted += report.extracted
                 if report.fault:
                     self._broken |= dict.fromkeys(job.keys.values(), report.fault)
-                    lost = int(self._keys.isin(job.keys.values()).sum())
+                    lost = sum(copies[key] for key in job.keys.values())
                     self._lose(job.clip, report.fault, lost)
         return extracted
 

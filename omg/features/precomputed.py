@@ -10,6 +10,7 @@ from pydantic import Field
 
 from omg.component import OneOrMore, UserPath
 from omg.config.settings import Modality
+from omg.data.copies import checksum
 from omg.data.feature_tables import feature_columns, read_features
 from omg.features.extractor import Extractor
 from omg.features.outcomes import Features
@@ -29,9 +30,12 @@ class FeatureTable(Extractor):
     def modality(self) -> Modality:
         return self.kind
 
-    @property
-    def tables(self) -> Sequence[Path]:
-        return self.path
+    def inputs(self, clips: pd.Series) -> list[str]:
+        return [checksum(path) for path in self.path if path.is_file()]
+
+    def packed(self, folder: Path) -> Self:
+        """New clips bring their own tables, so where the old ones lie is no one's business."""
+        return self.model_copy(update={"path": tuple(Path(path.name) for path in self.path)})
 
     def names(self, width: int) -> list[str]:
         return list(self.columns or ())

@@ -13,6 +13,7 @@ from omg.errors import BrokenMediaError
 
 MOST_PIXELS = 8192 * 8192
 MOST_HOURS = 24
+OGG_PAGE = 65_307  # bytes at most
 # Formats that hold their own data. A playlist names other files or URLs, which would be opened
 # unasked, and which its checksum does not cover.
 FORMATS = (
@@ -61,12 +62,14 @@ def check_frame(width: float, height: float) -> None:
 
 
 def _check_size(path: Path) -> None:
-    """FFmpeg takes a WAV or AVI file that is cut short for a shorter recording."""
+    """FFmpeg takes a WAV, AVI or Ogg file that is cut short for a shorter recording."""
     if not os.path.isfile(path):
         raise BrokenMediaError("there is no such file")
     try:
         with path.open("rb") as file:
             head, size = file.read(8), os.fstat(file.fileno()).st_size
+            file.seek(max(size - OGG_PAGE, 0))
+            tail = file.read() if head.startswith(b"OggS") else b""
     except OSError as error:
         raise BrokenMediaError(f"it cannot be read ({error.strerror})") from error
     if not size:
@@ -75,3 +78,6 @@ def _check_size(path: Path) -> None:
     # Writers that cannot seek back leave a size of 2 GB or more.
     if head.startswith(b"RIFF") and size < 0.95 * stated and stated < 0x7FFF_0000:
         raise BrokenMediaError(f"it is cut short at {size:,} of {stated:,} bytes")
+    page = tail[tail.rfind(b"OggS\0") :][26:]  # the count of its segments, their sizes, and they
+    if page and len(page) < 1 + page[0] + sum(page[1 : 1 + page[0]]):
+        raise BrokenMediaError("it is cut short within its last page")

@@ -15,6 +15,7 @@ Scalers = dict[Hashable, VideoReformatter]
 
 # Matroska and FLV round timestamps to the millisecond.
 TIME_TOLERANCE = 1e-3
+LONG = 1.5  # steps: a frame that stays longer than this is being held
 
 
 @dataclass(frozen=True)
@@ -22,27 +23,35 @@ class Timeline:
     """When a clip's frames begin, known before any is decoded."""
 
     first: float
-    last: float
+    until: float  # when the last one leaves the screen
     count: int
     step: float  # the seconds between frames, or at a variable rate between the quick ones
+    opens_held: bool = False  # the first is an earlier frame that stays on screen into the clip
     window: float | None = None  # the seconds that each output covers, if not the whole clip
 
     @classmethod
-    def of(cls, times: Sequence[float]) -> Self:
-        gaps = np.diff(np.unique(times))
-        if not len(gaps):
-            return cls(times[0], times[0], len(times), 0)
-        quick = np.quantile(gaps, 0.1, method="lower")
-        return cls(min(times), max(times), len(times), float(gaps[gaps < 1.5 * quick].mean()))
+    def of(cls, times: Sequence[float], start: float, end: float) -> Self | None:
+        """From the times of the frames in and around a segment."""
+        every = np.sort(times)
+        gaps = np.diff(np.unique(every))
+        usual = gaps[gaps < LONG * np.quantile(gaps, 0.1, method="lower")] if len(gaps) else [0]
+        step = float(np.mean(usual))
+        edges = np.searchsorted(every, np.array([start, end]) - TIME_TOLERANCE)
+        before, inside, after = (part.tolist() for part in np.split(every, edges))
+        held = bool(before and (inside[0] - start > LONG * step if inside else after))
+        if not (inside := [start] * held + inside):
+            return None
+        last = inside[-1]
+        until = end if after and end - last > LONG * step else last + step
+        return cls(inside[0], until, len(inside), step, held)
 
     @property
     def duration(self) -> float:
-        """Seconds on screen, with the last frame lasting a step."""
-        return self.last - self.first + self.step
+        return self.until - self.first
 
     def steps(self, seconds: float) -> int:
         """How many frames a picture that is held this long stands for."""
-        return max(1, round(seconds / self.step)) if self.step and seconds < np.inf else 1
+        return max(1, round(seconds / self.step)) if self.step else 1
 
 
 @dataclass(eq=False)

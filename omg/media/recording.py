@@ -55,7 +55,7 @@ class Recording:
     def _decode(self, picture: bool, sample_rates: Collection[int]) -> Iterator[Frame | Sound]:
         tracks = [Soundtrack(rate) for rate in sample_rates]
         scalers: Scalers = {}
-        time, mirrored = -math.inf, None
+        time, mirrored, before = -math.inf, None, None
         with opened(self.path) as container:
             zero = origin(container)
             video = video_stream(container) if picture else None
@@ -70,9 +70,15 @@ class Recording:
                         yield from track.add(raw, stamp)
                 elif video:
                     time = stamp if stamp is not None and stamp > time else _after(time, video)
-                    if self._holds(time):
-                        check_frame(raw.width * aspect, raw.height)
-                        mirrored = is_mirrored(raw) if mirrored is None else mirrored
+                    check_frame(raw.width * aspect, raw.height)
+                    mirrored = is_mirrored(raw) if mirrored is None else mirrored
+                    if time + TIME_TOLERANCE < self.start:
+                        before = raw if self._opens_held else None
+                        continue
+                    if before:
+                        yield Frame(before, aspect, mirrored, scalers, self.start)
+                        before = None
+                    if time + TIME_TOLERANCE < self.end:
                         yield Frame(raw, aspect, mirrored, scalers, time)
             for track in tracks:
                 yield from track.flush()
@@ -125,11 +131,11 @@ class Recording:
                     reached = max(reached, stamp + float((packet.duration or 0) * packet.time_base))
                 if video and packet.stream.index == video.index and not packet.is_discard:
                     time = _after(time, video) if stamp is None else stamp
-                    times += [time] if self._holds(time) else []
+                    times.append(time)
                 if min(max(reached, time), self.end) - self.start > MOST_HOURS * 3600:
                     raise BrokenMediaError(f"it lasts over {MOST_HOURS} hours; give start and end")
             self._check_length(container, reached)
-        return Timeline.of(times) if times else None, min(max(reached, time), self.end)
+        return Timeline.of(times, self.start, self.end), min(max(reached, time), self.end)
 
     def _check_length(self, container: InputContainer, reached: float) -> None:
         stated = (container.duration or 0) / av.time_base
@@ -149,7 +155,8 @@ class Recording:
         zero = origin(container)
         if self._entry:
             container.seek(round((zero + self._entry) * av.time_base))
-        unfinished = {stream.index for stream in streams if stream.type in ("audio", "video")}
+        moving = video_stream(container)
+        unfinished = {own.index for own in streams if own.type == "audio" or own is moving}
         for packet in container.demux(streams):
             if not packet.size:
                 continue
@@ -159,8 +166,10 @@ class Recording:
                 if not unfinished:
                     return
 
-    def _holds(self, time: float) -> bool:
-        return self.start <= time + TIME_TOLERANCE < self.end
+    @property
+    def _opens_held(self) -> bool:
+        """Whether the first picture is one that appeared before the segment."""
+        return bool(self.timeline and self.timeline.opens_held)
 
 
 def _time(packet: "av.Packet[Any]", zero: float) -> float | None:

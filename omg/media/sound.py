@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from av import AudioFrame, AudioResampler
@@ -10,7 +11,6 @@ from numpy.typing import NDArray
 Samples = NDArray[np.float32]  # mono, full scale at 1
 
 LONGEST_GAP = 0.2  # seconds by which timestamps may run ahead of the samples
-UNUSED = 1e-3  # of the loudest channel's peak: a channel under this is left out of the mix
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,19 @@ class Soundtrack:
         return map(self._mixed, self._resampler.resample(None) if self._kind else ())
 
     def _mixed(self, piece: AudioFrame) -> Sound:
-        """FFmpeg's own downmix would make one voice louder in stereo, and softer in 5.1."""
-        channels = np.nan_to_num(piece.to_ndarray(), posinf=0, neginf=0)  # float files can hold any
-        peaks = np.abs(channels).max(axis=1)
-        samples = channels[peaks >= UNUSED * peaks.max()].mean(axis=0, dtype=np.float32)
+        samples = _mono(np.nan_to_num(piece.to_ndarray(), posinf=0, neginf=0))
         time, self._given = self._start + self._given / self._rate, self._given + len(samples)
         return Sound(samples, self._rate, time)
+
+
+def _mono(channels: NDArray[Any]) -> Samples:
+    """One voice is as loud in one channel as in all, or in a pair wired in opposite phase.
+
+    FFmpeg's own downmix would make it louder in stereo, and softer in 5.1.
+    """
+    if len(channels) == 1 or not channels.any():
+        return np.asarray(channels[0], np.float32)
+    levels = np.linalg.norm(wide := channels.astype(float), axis=1)
+    loudest = levels.argmax()
+    signs = np.where(wide @ wide[loudest] < -0.5 * levels * levels[loudest], -1, 1)
+    return np.asarray(signs @ wide * levels[loudest] / levels.sum(), np.float32)

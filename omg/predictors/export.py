@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from omg.errors import OmgError
 from omg.predictors.model_file import HERE, member_runs, read_model_file, write_model_file
 from omg.predictors.storage import load_extractor
 
@@ -21,6 +22,8 @@ def export_model(
         source, target = waiting.pop()
         if target.exists():
             continue
+        for link in filter(Path.is_symlink, source.rglob("*")):  # it could name any local file
+            raise OmgError(f"{link} is a link, which no stored model holds; restore it")
         shutil.copytree(source, target, copy_function=shutil.copyfile)
         stored = read_model_file(source)
         waiting += [(find(run), root / MEMBERS / run) for run in member_runs(stored).values()]

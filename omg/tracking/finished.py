@@ -39,6 +39,8 @@ class FinishedRun:
     def label(self) -> str:
         """Its name in MLflow, with its model where the name does not say it."""
         name = str(self._run.info.run_name).removesuffix(names.SYNTHETIC_SUFFIX)
+        if self.kind == "fuse" and name == self.model and self.modalities:
+            return f"{name} of {'+'.join(self.modalities)}"
         return name if self.model in name else f"{self.model} {name}"
 
     @property
@@ -72,7 +74,8 @@ class FinishedRun:
 
     def inventory(self, targets: Sequence[str]) -> Inventory:
         if absent := [target for target in targets if names.labels(target) not in self.tags]:
-            raise OmgError(f"{self} does not predict {absent[0]}; set targets=[...] to its own")
+            own = ",".join(self.targets)
+            raise OmgError(f"{self} does not predict {absent[0]}; set 'targets=[{own}]'")
         folder = self.folder("data")
         return Inventory.read(folder, targets, self.tags[names.DATA], synthetic=self.synthetic)
 

@@ -47,6 +47,9 @@ class Store:
         tags = {names.KIND: "sweep", names.IDENTITY: identity}
         if resume and (found := self._search(tags, 1, status=None)):
             self._client.update_run(run_id := found[0].info.run_id, "RUNNING")
+            for key in found[0].data.tags:  # the data may have changed since they were written
+                if key.startswith((names.BEST, names.TRIAL, names.ERROR)):
+                    self._client.delete_tag(run_id, key)
         else:
             run_id = self._create(name, tags | {names.COMMAND: without_credentials(command)})
         with self._writing(run_id, name) as run:
@@ -66,6 +69,9 @@ class Store:
     def trials(self, run_id: str) -> list[Trial]:
         """A sweep's. Other runs have none."""
         return [] if run_id == "latest" else Trial.all_in(self._run(run_id).data.tags)
+
+    def tag_experiment(self, key: str, value: str) -> None:
+        self._client.set_experiment_tag(self.experiment_id, key, value)
 
     def nest(self, run_ids: Iterable[str], parent: str) -> None:
         for run_id in run_ids:

@@ -1,11 +1,11 @@
 """MLflow's own web interface."""
 
+import json
 import os
 import socket
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
-from urllib.parse import urlencode
 
 from omg.console import note
 from omg.errors import OmgError
@@ -13,14 +13,19 @@ from omg.evaluation.results import OUT_OF_FOLD
 from omg.tracking import names
 
 LOOPBACK = "127.0.0.1"
+VIEW = "mlflow.sharedViewState.omg"  # the experiment's tag
 
 
-def runs_page(experiment_id: str, targets: Sequence[str]) -> str:
-    """The path of the table of runs, with the scores as its columns. By itself it shows none."""
+def table_view(targets: Sequence[str]) -> str:
+    """A saved view of the table of runs, which by itself shows no scores."""
     scores = (names.metric(part, "ccc", t) for part in ("validation", OUT_OF_FOLD) for t in targets)
-    columns = ",".join(f"metrics.`{score}`" for score in scores)
-    query = urlencode({"workflowType": "machine_learning", "selectedColumns": columns}, safe=",")
-    return f"/#/experiments/{experiment_id}/runs?{query}"
+    return json.dumps({"selectedColumns": [f"metrics.`{score}`" for score in scores]})
+
+
+def table_page(experiment_id: str) -> str:
+    return (
+        f"/#/experiments/{experiment_id}/runs?workflowType=machine_learning&viewStateShareKey=omg"
+    )
 
 
 def serve(uri: str, port: int, page: str) -> NoReturn:
@@ -32,6 +37,7 @@ def serve(uri: str, port: int, page: str) -> NoReturn:
     note(f"MLflow is starting (Ctrl-C stops it). Open:\nhttp://{LOOPBACK}:{port}{page}")
     # In the environment, a database password stays out of the process list.
     settings = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    settings["PYTHONWARNINGS"] = "ignore"
     options = ["--host", LOOPBACK, "--port", str(port), "--workers", "1"]
     options += ["--uvicorn-opts", "--log-level warning"]  # or the link scrolls away
     os.execve(

@@ -14,14 +14,15 @@ from omg.evaluation.standings import standings
 from omg.evaluation.tables import TITLES, bracket_legend, brackets, cell
 from omg.tracking.connection import open_store
 from omg.tracking.finished import FinishedRun
-from omg.workflows.members import from_runs, numbered
+from omg.workflows.members import from_runs, numbered, targets_of
 
 
 def main(settings: CompareSettings) -> None:
     with open_store(create=False) as store:
         runs = [store.get(run_id) for run_id in settings.runs]
-        data = runs[0].inventory(settings.targets)
-        systems = {m.name: m.results for m in from_runs(runs, settings.targets, data, str(runs[0]))}
+        targets = settings.targets or targets_of(store, settings.runs)
+        data = runs[0].inventory(targets)
+        systems = {m.name: m.results for m in from_runs(runs, targets, data, str(runs[0]))}
     header = ["Score", *systems, "Difference", "Better", "Clips"]
     for part, truth, tables in held_out(data, systems):
         if len(tables) == 2 and (rows := list(_rows(truth, tables, data.group))):
@@ -34,18 +35,18 @@ def by_label(runs: Sequence[FinishedRun]) -> dict[str, FinishedRun]:
 
 
 def side_by_side(runs: Mapping[str, FinishedRun], *, with_intervals: bool = True) -> pd.DataFrame:
-    """Standings with each system's run. Runs on the same data are scored on the same clips."""
+    """Standings with each system's `run`. Those with one number in `data` share their clips."""
     by_data: dict[str, dict[str, FinishedRun]] = defaultdict(dict)
     for name, run in runs.items():
         by_data[repr(run.data_tags)][name] = run
     tables = []
-    for alike in by_data.values():
+    for number, alike in enumerate(by_data.values(), start=1):
         first = next(iter(alike.values()))
         data = first.inventory(first.targets)
         systems = {
             name: run.results(first.targets, data.split.index) for name, run in alike.items()
         }
-        tables.append(standings(data, systems, with_intervals=with_intervals))
+        tables.append(standings(data, systems, with_intervals=with_intervals).assign(data=number))
     table = pd.concat(tables, ignore_index=True)
     return table.assign(run=[runs[name].id for name in table["system"]])
 

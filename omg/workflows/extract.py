@@ -5,9 +5,7 @@ from collections.abc import Iterable, Mapping
 from omg.component import build
 from omg.config.settings import Extracting, RunSettings, TrainSettings
 from omg.console import note, some
-from omg.data.corpus import Corpus, CorpusReader
-from omg.data.inventory import Inventory
-from omg.data.splits import overlaps
+from omg.data.corpus import Corpus
 from omg.features.cache import FeatureCache
 from omg.features.extraction import Extraction
 from omg.features.extractor import Extractor
@@ -15,6 +13,7 @@ from omg.features.outcomes import Features
 from omg.features.training import TrainingClips
 from omg.features.workers import Workplace
 from omg.hardware import choose_device
+from omg.workflows.corpus import read_corpus
 
 Loaded = tuple[Extractor, Mapping[Extractor, Features]]
 
@@ -42,14 +41,6 @@ def extractor_of(settings: TrainSettings) -> Extractor:
 def workplace(settings: Extracting) -> Workplace:
     cache, device = FeatureCache(settings.cache_dir), choose_device(settings.device)
     return Workplace(cache, device, settings.max_broken, settings.ray)
-
-
-def read_corpus(settings: Extracting) -> tuple[Corpus, Inventory]:
-    corpus = build(CorpusReader, settings.data, "data").read(settings.targets)
-    inventory = Inventory.of(corpus, FeatureCache(settings.cache_dir).clip_keys(corpus.clips))
-    for overlap in overlaps(corpus.split, corpus.group, inventory.media):
-        note(f"Note: {overlap}.")
-    return corpus, inventory
 
 
 def fill(extraction: Extraction) -> Extraction:

@@ -14,7 +14,8 @@ from omg.errors import OmgError
 from omg.features.extraction import Extraction
 from omg.features.extractor import Extractor
 from omg.features.outcomes import Features
-from omg.workflows.extract import CorpusFeatures, extractor_of, fill, read_corpus, workplace
+from omg.workflows.corpus import read_corpus
+from omg.workflows.extract import CorpusFeatures, extractor_of, fill, workplace
 
 
 def work(settings: TrainSettings, source: Path | None) -> pd.DataFrame:

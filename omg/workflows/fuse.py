@@ -5,14 +5,13 @@ from typing import Any
 
 from omg.component import build
 from omg.config.settings import FuseSettings
-from omg.console import note
+from omg.console import note, some
 from omg.data.inventory import Inventory
-from omg.data.keyed import check_output
 from omg.data.table import write_table
 from omg.errors import OmgError
 from omg.evaluation.plots import bars
 from omg.evaluation.results import Results
-from omg.features.cache import digest
+from omg.features.cache import FeatureCache, digest
 from omg.fusion.blend import Blend, cross_fit
 from omg.fusion.method import Fusion
 from omg.predictors.model_file import write_model_file
@@ -21,8 +20,9 @@ from omg.tracking.connection import open_store
 from omg.tracking.store import Store
 from omg.tracking.trials import Trial
 from omg.workflows import identity
-from omg.workflows.members import Member, gather
+from omg.workflows.members import Member, gather, targets_of
 from omg.workflows.outcome import Outcome
+from omg.workflows.output import Output
 
 
 def main(settings: FuseSettings) -> None:
@@ -35,19 +35,24 @@ def work(settings: FuseSettings, trial: Trial | None = None) -> Outcome:
     method = build(Fusion, settings.fusion, "fusion")
     if settings.runs and settings.files:
         raise OmgError("runs= and files= are both set; give one of them")
-    if settings.output:
-        check_output(settings.output, settings.files or [], settings.targets)
+    output = settings.output and Output(settings.output, FeatureCache(settings.cache_dir))
     with open_store(create=bool(settings.files)) as store:
+        ids = [] if settings.files else settings.runs
+        settings = settings.model_copy(
+            update={"targets": settings.targets or targets_of(store, ids)}
+        )
+        if output:
+            output.check(settings.files or [], settings.targets)
         members, data = gather(store, settings, method)
         method.check_names([name for member in members for name in (member.name, member.model)])
         members = settings.ablate(members, lambda member: member.modalities)
         outcome = fuse(store, method, members, data, settings.model_dump(mode="json"), trial)
-    if settings.output:
+    if output:
         # Files hold the rows that their owner wants; runs hold every split.
         fused = outcome.results.predictions
         splits = data.split.loc[fused.index]
         last = "test" if (splits == "test").any() else "validation"
-        write_table(fused if settings.files else fused[splits == last], settings.output)
+        output.write(fused if settings.files else fused[splits == last])
     return outcome
 
 
@@ -73,6 +78,9 @@ def fuse(
     blend, fused = combine(method, members, data)
     if blend.method != method:
         note(f"Note: no validation clips are rated, so the fusion is {blend.method.name}.")
+    unfolded = [member.name for member in members if member.results.out_of_fold is None]
+    if blend.method.needs_labels and 0 < len(unfolded) < len(members):
+        note(f"Note: {some(unfolded)} had no folds=, so the fusion learns from validation alone.")
     name, systems = blend.method.name, {member.name: member.results for member in members}
     weights = blend.weights.reindex(list(systems))
     run_ids = {member.name: member.run_id for member in members}

@@ -5,22 +5,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from omg.component import build
 from omg.config.settings import FuseSettings
 from omg.console import some
-from omg.data.corpus import CorpusReader
 from omg.data.inventory import Inventory
 from omg.data.keyed import read_keyed
 from omg.data.seconds import is_continuous
 from omg.data.spelling import respelled
 from omg.errors import OmgError
 from omg.evaluation.results import Results
-from omg.features.cache import FeatureCache
 from omg.fusion.method import Fusion
 from omg.tracking import names
 from omg.tracking.active import data_tags
 from omg.tracking.finished import FinishedRun
 from omg.tracking.store import Store, best_per_model
+from omg.workflows.corpus import read_corpus
+
+USUAL_TARGETS = ["arousal", "valence"]
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,7 @@ class Member:
 
 def gather(store: Store, settings: FuseSettings, method: Fusion) -> tuple[list[Member], Inventory]:
     """The members that `omg fuse` was asked for, and the data that they predict."""
-    targets, data = settings.targets, None
-    if settings.data:
-        corpus = build(CorpusReader, settings.data, "data").read(targets)
-        data = Inventory.of(corpus, FeatureCache(settings.cache_dir).clip_keys(corpus.clips))
+    targets, data = settings.targets, read_corpus(settings)[1] if settings.data else None
     if settings.files:
         return _from_files(settings.files, targets, data)
     named = [store.expand(run_id) for run_id in settings.runs or ()]
@@ -49,6 +46,14 @@ def gather(store: Store, settings: FuseSettings, method: Fusion) -> tuple[list[M
     pools = named or [store.finished({names.KIND: "train", **data_tags(data)}) or [first]]
     runs = [run for pool in pools for run in best_per_model(pool, targets, metric)]
     return from_runs(runs, targets, data, source), data
+
+
+def targets_of(store: Store, ids: Sequence[str] | None) -> list[str]:
+    """Arousal and valence, unless these runs, or else the latest ones, are all of other targets."""
+    runs = store.finished({names.KIND: "train"}, 20) if ids is None else []
+    runs += [run for run_id in ids or () for run in store.expand(run_id)]
+    usual = not runs or any(set(USUAL_TARGETS) <= set(run.targets) for run in runs)
+    return USUAL_TARGETS if usual else runs[0].targets
 
 
 def member_runs(store: Store, run: FinishedRun) -> list[FinishedRun]:

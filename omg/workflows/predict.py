@@ -8,12 +8,12 @@ import pandas as pd
 from omg.config.settings import PredictSettings
 from omg.console import note, some
 from omg.data import seconds
-from omg.data.keyed import check_output
-from omg.data.table import write_table
 from omg.errors import OmgError
 from omg.evaluation import plots
+from omg.features.cache import FeatureCache
 from omg.predictors.scoring import Reasons
 from omg.tracking import names
+from omg.workflows.output import Output
 from omg.workflows.scorer import Scorer
 
 
@@ -22,7 +22,8 @@ def main(settings: PredictSettings) -> None:
     known = scorer.predictor.targets
     if absent := [target for target in settings.targets or () if target not in known]:
         raise OmgError(f"{scorer.title} does not predict {absent[0]}; it has {some(known, 9)}")
-    check_output(settings.output, [settings.input, *(settings.table or ())], known)
+    output = Output(settings.output, FeatureCache(settings.cache_dir))
+    output.check([settings.input, *(settings.table or ())], known)
     note(f"Predicting with {scorer.title}")
     predictions, reasons = scorer.predict(
         settings.input, settings.cache_dir, tables=settings.table, per_second=settings.per_second
@@ -32,7 +33,7 @@ def main(settings: PredictSettings) -> None:
     if predictions.isna().all(axis=None):
         raise OmgError(f"no clip can be scored ({some(keys[:1])}: {', '.join(reasons[keys[0]])})")
     explain(reasons, complete)
-    write_table(predictions, settings.output)
+    output.write(predictions)
     unit = "seconds" if seconds.is_continuous(keys) else "clips"
     print(f"Wrote {settings.output}: predictions for {complete.sum()} of {len(keys)} {unit}")
     if seconds.is_continuous(keys):
@@ -47,7 +48,7 @@ def explain(reasons: Reasons, complete: "pd.Series[bool]") -> None:
         name = key[0] if isinstance(key, tuple) else key
         rows[name, f"{', '.join(reasons[key])}; {outcome}"] += 1
     for (name, message), count in rows.items():
-        span = f" ({count} s)" if seconds.is_continuous(complete.index) else ""
+        span = f", {count} of its seconds" if seconds.is_continuous(complete.index) else ""
         note(f"Note: {name}{span}: {message}.")
 
 

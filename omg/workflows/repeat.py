@@ -17,7 +17,7 @@ from omg.tracking.connection import open_store
 from omg.tracking.finished import FinishedRun
 from omg.tracking.provenance import code_digest
 from omg.tracking.store import Store
-from omg.workflows.extract import read_corpus
+from omg.workflows.corpus import read_corpus
 from omg.workflows.fuse import fuse
 from omg.workflows.members import from_runs, gather, member_runs
 from omg.workflows.outcome import Outcome

@@ -7,7 +7,7 @@ from omg.errors import UntrainableError
 from omg.fusion.method import Fusion
 from omg.tracking.connection import open_store
 from omg.tracking.trials import Trial
-from omg.workflows.extract import read_corpus
+from omg.workflows.corpus import read_corpus
 from omg.workflows.fuse import fuse
 from omg.workflows.members import Member
 from omg.workflows.outcome import Outcome

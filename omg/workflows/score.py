@@ -13,6 +13,12 @@ def main(settings: ScoreSettings) -> None:
     truth = read_keyed(settings.truth, settings.targets)
     predictions = read_keyed(settings.predictions, settings.targets)
     predictions.index = respelled(predictions.index, truth.index)
+    if truth.index.names == ["id"] and not truth.index.isin(predictions.index).any():
+        # The predictions of a folder go by the names within it.
+        folders = truth.index.str.replace("\\", "/").str.rpartition("/").get_level_values(0)
+        if folders.nunique() == 1 and predictions.index.names == ["id"]:
+            within = respelled(f"{folders[0]}/" + predictions.index, truth.index)
+            predictions.index = within if within.isin(truth.index).any() else predictions.index
     if (
         truth.index.names != predictions.index.names
         or not truth.index.isin(predictions.index).any()

@@ -91,22 +91,31 @@ class Scorer:
         per_second: bool | None = None,
     ) -> tuple[pd.DataFrame, Reasons]:
         """`source` is a media file, a folder or a manifest, and `tables` hold its features."""
-        place = Workplace(FeatureCache(cache_dir), self.device)
+        # Never the tables trained on: their ids may name other clips.
+        columns, is_table = self.feature_columns, source.suffix.lower() in SUFFIXES
+        clips = read_input(source, self.predictor.window or seconds.WINDOW)
+        if not tables and columns and is_table and has_columns(source, columns):
+            tables = [source]
+        return self.predict_clips(clips, cache_dir, tables or (), per_second=per_second)
+
+    def predict_clips(
+        self,
+        clips: pd.Series,
+        cache_dir: Path,
+        tables: Sequence[Path],
+        *,
+        per_second: bool | None = None,
+    ) -> tuple[pd.DataFrame, Reasons]:
+        """A row per clip, or per second if the run or the caller asks for those."""
+        place, window = Workplace(FeatureCache(cache_dir), self.device), self.predictor.window
+        per_second = window is not None if per_second is None else per_second
+        if per_second and not seconds.is_continuous(clips.index):
+            clips = seconds.every_second(clips, [*map(_end, clips)], window or seconds.WINDOW)
 
         def start(clips: pd.Series, extractors: Sequence[Extractor]) -> Extraction:
-            # Never the tables trained on: their ids may name other clips.
-            return fill(Extraction(clips, extractors, place, tables or _own(source, extractors)))
+            return fill(Extraction(clips, extractors, place, tables))
 
-        return predict_clips(self.predictor, self._rows(source, per_second), start)
-
-    def _rows(self, source: Path, per_second: bool | None) -> pd.Series:
-        """The input's clips, or their seconds if the run or the caller asks for those."""
-        window = self.predictor.window or seconds.WINDOW
-        clips = read_input(source, window)
-        per_second = self.predictor.window is not None if per_second is None else per_second
-        if not per_second or seconds.is_continuous(clips.index):
-            return clips
-        return seconds.every_second(clips, [_end(clip) for clip in clips], window)
+        return predict_clips(self.predictor, clips, start)
 
 
 def _end(clip: Clip) -> float:
@@ -115,10 +124,3 @@ def _end(clip: Clip) -> float:
         return Recording(clip.path, clip.start, clip.end).until if clip.path else 0
     except BrokenMediaError:
         return 0
-
-
-def _own(source: Path, extractors: Sequence[Extractor]) -> list[Path]:
-    """A manifest that holds the precomputed features itself."""
-    columns = [c for e in extractors if isinstance(e, FeatureTable) for c in e.columns or ()]
-    is_table = source.suffix.lower() in SUFFIXES
-    return [source] if columns and is_table and has_columns(source, columns) else []

@@ -13,6 +13,7 @@ from omg.console import note, show
 from omg.data.table import write_table
 from omg.errors import OmgError, without_credentials
 from omg.evaluation.metrics import score
+from omg.evaluation.results import HELD_OUT, OUT_OF_FOLD
 from omg.evaluation.standings import ranked
 from omg.evaluation.tables import standings_sheet
 from omg.tracking import location, names
@@ -53,14 +54,15 @@ def tracked(
 
 
 def attempt(verb: str, settings: Choosing, trial: Trial) -> float:
-    """Carry out a trial, and return its merit on validation: higher is better."""
+    """Carry out a trial, and return its merit in (cross-)validation: higher is better."""
     trial.metric = metric = settings.metric or "ccc"
     outcome: Outcome = import_module(f"omg.workflows.{verb}").work(settings, trial)
-    truth = outcome.data.labels[outcome.data.split == "validation"]
-    scores = [score(truth[target], outcome.results.predictions[target]) for target in truth]
+    parts = dict(outcome.results.parts(outcome.data.split))
+    part, truth = OUT_OF_FOLD if OUT_OF_FOLD in parts else "validation", outcome.data.labels
+    scores = [score(truth[t], parts[part][t]) if part in parts else None for t in truth]
     merit = fmean(own.merit(metric) if own else math.nan for own in scores)
     mean = -merit if metric == "mse" else merit
-    value = "" if math.isnan(mean) else f": validation {metric.upper()} {mean:.4f}"
+    value = "" if math.isnan(mean) else f": {HELD_OUT[part].lower()} {metric.upper()} {mean:.4f}"
     note(f"{'Skipped' if trial.reused else 'Finished'} {trial}{value}")
     return merit
 

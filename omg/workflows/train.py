@@ -20,7 +20,8 @@ from omg.tracking.connection import open_store
 from omg.tracking.store import Store
 from omg.tracking.trials import Trial
 from omg.workflows import identity
-from omg.workflows.extract import CorpusFeatures, extractor_of, read_corpus, workplace
+from omg.workflows.corpus import read_corpus
+from omg.workflows.extract import CorpusFeatures, extractor_of, workplace
 from omg.workflows.members import Member
 from omg.workflows.outcome import Outcome
 from omg.workflows.training import Training
@@ -76,7 +77,11 @@ def train_all(
     """Each plan's model, from one pass over the media. To `reuse`, a finished run stands in."""
     shared, data = plans[0][0], identity.of_data(inventory, corpus)
     place = workplace(shared)
-    keys = [identity.of_training(s, data, r.extractor, place.device.type) for s, r in plans]
+    inputs = ([own.inputs(corpus.clips) for own in r.extractor.channels] for _, r in plans)
+    keys = [
+        identity.of_training(s, [data, place.device.type, own])
+        for (s, _), own in zip(plans, inputs, strict=True)
+    ]
     known = [store.same(key) if reuse else None for key in keys]
     needed = [recipe.extractor for (_, recipe), run in zip(plans, known, strict=True) if not run]
     features = CorpusFeatures(corpus, needed, shared)

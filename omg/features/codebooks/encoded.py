@@ -55,7 +55,7 @@ class Encoded(OfDescriptors):
         if sum(map(len, pieces)) < 2 * ROWS_PER_WORD:
             return self
         sample, cache = np.vstack(pieces), training.place.cache
-        shelf = cache.root / "codebooks"
+        shelf = cache.in_use("codebooks")
         key = digest([self.codebook.spec(), self.version, self.seed], sample)
         if not (arrays := cache.read_arrays(shelf, key)):
             kind = type(self.descriptors).__name__

@@ -28,6 +28,11 @@ class Text(Layered):
     def encoder(self) -> "_Reader":
         return _reader(self.network)
 
+    def inputs(self, clips: pd.Series) -> list[str]:
+        unwritten = any(clip.path and not clip.transcript for clip in clips)
+        heard = self.transcriber.inputs(clips) if self.transcriber and unwritten else []
+        return [*super().inputs(clips), *heard]
+
     def unsupported(self, clips: pd.Series) -> str | None:
         if any(clip.transcript for clip in clips):
             return None

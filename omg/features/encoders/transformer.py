@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +22,11 @@ UNUSED = ("pooler.", "masked_spec_embed")
 SEPARABLE = (
     *("whisper", "wav2vec2", "hubert", "dinov2", "siglip_vision_model", "vit"),
     *("bert", "distilbert", "roberta"),
+)
+# What the library reads. A user's own folder may also hold logs, or transcripts.
+MODEL_FILE = re.compile(
+    r"(\w*config|tokenizer|vocab|added_tokens|special_tokens_map|normalizer)\.json"
+    r"|(vocab|merges)\.txt|[\w.]+\.model|model[\w-]*\.safetensors(\.index\.json)?"
 )
 
 
@@ -65,7 +71,7 @@ def copy_model(name: str, target: Path) -> str:
         with opening(name, "features.network=openai/whisper-base") as transformers:
             source = Path(transformers.utils.cached_file(name, "config.json")).parent
         for file in source.iterdir():
-            if file.suffix in (".json", ".txt", ".model", ".safetensors"):
+            if MODEL_FILE.fullmatch(file.name):
                 shutil.copyfile(file, target / file.name)
         if not any(target.glob("*.safetensors")):
             load_model(transformers.AutoModel, name).save_pretrained(target)

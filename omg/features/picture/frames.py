@@ -31,7 +31,7 @@ class FrameSequence(ImageEncoder, FrameExtractor):
             return evenly(timeline, self.length / timeline.window)
         if timeline.steps(timeline.duration) <= self.length:
             return None
-        return np.linspace(timeline.first, timeline.last, self.length)
+        return np.linspace(timeline.first, timeline.until - timeline.step, self.length)
 
     def pool(self) -> Pool:
         return _Steps(self.length)

@@ -28,7 +28,7 @@ class SampledViewing(Viewing):
 
     def weight(self, frame: Frame) -> int:
         if self._instants is None:
-            return self._timeline.steps(frame.until - frame.time)
+            return self._timeline.steps(min(frame.until, self._timeline.until) - frame.time)
         return frame.shown_at(self._instants)
 
     def wants(self, frame: Frame) -> bool:
