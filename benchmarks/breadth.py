@@ -1,4 +1,4 @@
-"""Time every regressor and verb on a table of 2,000 rows and of 20,000, and in two stores.
+"""Time every regressor, verb and API call on 2,000 rows and on 20,000, and in two stores.
 
 Usage: python benchmarks/breadth.py [REGRESSOR ...]
 
@@ -29,6 +29,20 @@ REGRESSORS = (
     "multimodal",
 )
 DATA = "data=manifest", "data.path=clips.csv", "targets=valence"
+# The Python API, in a process that has made its imports.
+CALLS = """
+import sys, timeit, omg, omg.workflows.run, omg.workflows.scorer
+run, *words = sys.argv[1:]
+model = omg.load(run)
+for name, call in {
+    "omg.train()": lambda: omg.train(*words),
+    "omg.extract()": lambda: omg.extract(*words),
+    "omg.load()": lambda: omg.load(run),
+    "Model.predict()": lambda: model.predict("clips.csv"),
+    "omg.scores()": lambda: omg.scores(run),
+}.items():
+    print(name, timeit.timeit(call, number=1))
+"""
 
 
 def write_table(path, rows):
@@ -56,7 +70,7 @@ def copy_runs(database, run_id, count):
 def measure(folder, rows, regressors):
     def omg(*words):
         start = time.perf_counter()
-        command = [sys.executable, "-m", "omg", *words]
+        command = [sys.executable, "-m", "omg", *words, f"cache_dir={folder}/cache"]
         out = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
         return time.perf_counter() - start, out.strip().rpartition(" ")[2]
 
@@ -73,6 +87,16 @@ def measure(folder, rows, regressors):
     yield "predict", omg("predict", "input=clips.csv")[0]
     files = "truth=clips.csv", "predictions=predictions.csv"
     yield "score", omg("score", "targets=valence", *files)[0]
+    yield "report", omg("report")[0]
+    yield "export", omg("export", "output=exported")[0]
+    yield "cache", omg("cache")[0]
+    yield "repeat", omg("repeat", f"run={runs[0]}")[0]
+    voice = omg("train", *table, "regressor=ridge", "features.kind=audio", "name=voice")[1]
+    omg("fuse", f"runs=[{runs[0]},{voice}]")
+    yield "ablate", omg("ablate")[0]
+    calls = [sys.executable, "-c", CALLS, runs[0], *table, "regressor=ridge"]
+    for line in subprocess.check_output(calls, cwd=folder, text=True).splitlines():
+        yield line.split()[0], float(line.split()[1])
 
 
 def main(*regressors):

@@ -9,7 +9,7 @@ from pkgutil import resolve_name
 from typing import Annotated, Any, ClassVar, TypeVar
 from uuid import uuid4
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import to_jsonable_python
 
 from omg.errors import OmgError
@@ -18,6 +18,9 @@ Spec = dict[str, Any]
 UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 # Lets `targets=arousal` stand for `targets=[arousal]`.
 OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+
+T = TypeVar("T")
+Some = Annotated[tuple[T, ...], OneOrMore, Field(min_length=1)]  # such as the values of a grid
 
 C = TypeVar("C", bound="Component")
 M = TypeVar("M", bound=BaseModel)

@@ -1,6 +1,7 @@
 """How the process is set up for a job, by the command and the Python API alike."""
 
 import ctypes
+import gc
 import logging
 import os
 import platform
@@ -8,6 +9,9 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+from types import ModuleType
 
 # The numbers of mallopt(3)'s parameters, and their values.
 MALLOC = {
@@ -28,6 +32,17 @@ def working() -> Iterator[None]:
             yield
     finally:
         logging.disable(level)
+
+
+@cache
+def load_for_good(module: str) -> ModuleType:
+    """Import it, and spare the garbage collector the libraries' million objects from then on."""
+    gc.disable()
+    try:
+        return import_module(module)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def turn_off_telemetry() -> None:

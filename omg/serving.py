@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from omg.data.manifest import read_clips
+from omg.data.manifest_rows import read_clips
 from omg.data.table import Table, write_table
 from omg.errors import OmgError
 from omg.process import working

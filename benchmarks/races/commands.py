@@ -17,7 +17,9 @@ def sweep(media, scratch):
     fit = "features=audio", "regressor=forest", "regressor.trees=1", "regressor.depth=1"
     seconds = []
     for trials in (1, 1, 21):  # the first fills the cache and makes the store
-        time, done = command(scratch, "train", "-m", *data, *fit, f"seed=range({trials})")
+        time, done = command(
+            scratch, "train", "-m", *data, *fit, "force=true", f"seed=range({trials})"
+        )
         done.check_returncode()
         seconds.append(time)
     yield Result("Fixed cost of a trial on 1,200 clips", 0.5, (seconds[2] - seconds[1]) / 20, 1)

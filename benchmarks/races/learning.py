@@ -19,7 +19,7 @@ from omg.models.networks import Mlp
 from omg.models.regressor import Examples, Task
 from omg.models.selection import RReliefF
 from omg.models.svr import Svr
-from omg.tracking.store import open_store
+from omg.tracking.connection import open_store
 
 
 def generated(rows, held, width):
@@ -116,9 +116,12 @@ def mlp(media, scratch):
                 network.eval()(torch.from_numpy(task.validation.inputs))
 
     def tracked(store):
-        with store.start("train", "mlp") as run:
-            (network := Mlp(max_epochs=epochs, patience=epochs)).fit(replace(task, log=run.metrics))
-            network.save(run.folder)
+        with store.start("train", "mlp", "") as run:
+            (network := Mlp(max_epochs=epochs, patience=epochs)).fit(
+                replace(task, log=run.metrics, checkpoint=scratch / f"{run.id}.ckpt")
+            )
+            (run.folder / "model").mkdir()
+            network.save(run.folder / "model")
 
     baseline = min(timed(bare)[0] for _ in range(2))
     with chdir(scratch), open_store() as store:

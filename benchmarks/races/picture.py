@@ -1,4 +1,4 @@
-from itertools import islice
+from itertools import count, islice
 
 import av
 import cv2
@@ -63,6 +63,17 @@ def paper_features(network, weights, rate):
     return [faces, frames, FrameSequence(network=INCEPTION)]
 
 
+def stale_faces(media, talk):
+    """Cuts from a face to scenery, which the film's first seconds are, and back."""
+    with av.open(media / "film.mp4") as film:
+        scenery = [f.to_image(width=1280, height=720) for f in islice(film.decode(video=0), 100)]
+    tracker, time, stale = FaceTracker(face_detector(torch.device("cpu")), 0.05), count(), 0
+    for first in range(0, 100, 5):
+        assert [tracker.update(image, next(time) / 30)[0] for image in talk[first:][:10]][-1]
+        stale += bool(tracker.update(scenery[first], next(time) / 30)[0])
+    return f"a stale face after {stale} of 20 cuts"
+
+
 def visual(media, scratch):
     """Xception has random weights, which cost as much. Cosines are of trained InceptionV3's."""
     clip, plain = resized(media / "monologue.mp4", scratch / "720p.mp4", 1280, 720), PlainScript()
@@ -79,7 +90,8 @@ def visual(media, scratch):
     every, sampled = (paper_features(XCEPTION, weights, rate) for rate in (None, 2))
     yield Result("Visual features, every frame", everything, extract([clip], every, scratch)[0], 5)
     seconds = extract([clip], every[:1], scratch)[0]
-    yield Result("Faces, every frame", faces, seconds, 12, f"mean IoU {np.mean(agreement):.3f}")
+    check = f"mean IoU {np.mean(agreement):.3f}; {stale_faces(media, plain.images)}"
+    yield Result("Faces, every frame", faces, seconds, 12, check)
     dense, sparse = (
         extract([clip], paper_features(INCEPTION, None, rate)[:2], scratch)[1] for rate in (None, 2)
     )

@@ -4,7 +4,6 @@ import math
 import os
 import traceback
 from contextlib import chdir
-from importlib import import_module
 from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
@@ -18,7 +17,7 @@ from omg.config import compose
 from omg.config.verbs import VERBS
 from omg.console import note
 from omg.errors import OmgError, without_credentials
-from omg.process import working
+from omg.process import load_for_good, working
 from omg.tracking.trials import Trial
 
 
@@ -43,7 +42,7 @@ def job(verb: str, config: DictConfig) -> float | None:
 
 def _main(verb: str, config: DictConfig) -> None:
     settings = _settings(config)  # first, so that a mistake does not wait for the imports
-    import_module(f"omg.workflows.{verb}").main(settings)
+    load_for_good(f"omg.workflows.{verb}").main(settings)
 
 
 def _settings(config: DictConfig) -> Any:

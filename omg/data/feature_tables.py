@@ -9,7 +9,7 @@ import pandas as pd
 
 from omg.console import note, some
 from omg.data import omg, seconds
-from omg.data.manifest import COLUMNS, manifest_key
+from omg.data.manifest_rows import COLUMNS, manifest_key
 from omg.data.spelling import respelled
 from omg.data.table import Table, read_table
 from omg.errors import OmgError

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from omg.data.corpus import Clip
-from omg.data.manifest import read_clips, read_manifest
+from omg.data.manifest_rows import read_clips, read_manifest
 from omg.data.spelling import MEDIA_SUFFIXES
 from omg.data.table import SUFFIXES
 from omg.errors import OmgError

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from omg.data import liris, omg, seconds
-from omg.data.manifest import manifest_key, with_paths, without_summary
+from omg.data.manifest_rows import manifest_key, with_paths, without_summary
 from omg.data.raters import average_raters
 from omg.data.table import Table, read_table
 from omg.errors import OmgError

@@ -9,7 +9,7 @@ import pandas as pd
 from omg.component import UserPath
 from omg.console import some
 from omg.data.corpus import Clip, Corpus, CorpusReader
-from omg.data.manifest import read_segments
+from omg.data.manifest_rows import read_segments
 from omg.data.table import read_table
 from omg.errors import OmgError
 

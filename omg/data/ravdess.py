@@ -12,7 +12,7 @@ from typing import Annotated, Literal
 import pandas as pd
 from pydantic import Field
 
-from omg.component import OneOrMore, UserPath
+from omg.component import Some, UserPath
 from omg.data.corpus import Clip, Corpus, CorpusReader
 from omg.data.table import read_table
 from omg.data.zenodo import unpack_archives
@@ -22,7 +22,7 @@ NAME = re.compile(r"0[123]-(0[12])-(0[1-8])-(0[12])-\d\d-\d\d-(\d\d)\.(mp4|wav)"
 CHANNELS = {"01": "speech", "02": "song"}
 EMOTIONS = ("neutral", "calm", "happy", "sad", "angry", "fearful", "disgust", "surprised")
 INTENSITIES = ("normal", "strong")
-Actors = Annotated[tuple[Annotated[int, Field(ge=1, le=24)], ...], OneOrMore, Field(min_length=1)]
+Actors = Some[Annotated[int, Field(ge=1, le=24)]]
 
 
 class Ravdess(CorpusReader):

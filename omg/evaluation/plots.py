@@ -1,11 +1,13 @@
 """The pictures that runs log. Margins are fixed, since a layout engine doubles the time to draw."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from PIL import Image
@@ -17,7 +19,7 @@ from omg.evaluation.metrics import score
 from omg.evaluation.results import Results, for_study
 
 MOST_POINTS = 3000
-MOST_BARS = 15
+MOST_BARS = 10
 MOST_TIMELINES = 3
 SIGNATURE = {"Software": "omg"}
 TEXT: dict[str, Any] = {"parse_math": False}  # users' names may hold dollar signs
@@ -41,18 +43,23 @@ def score_plots(data: Inventory, results: Results) -> Iterator[tuple[str, Figure
 
 
 def bars(columns: Mapping[Any, "pd.Series[float]"], title: str) -> Figure:
-    """A panel for each column, with its largest values."""
+    """Each column's largest values, written beside their bars. Axes would triple the time."""
     tops = {name: own[np.isfinite(own)].nlargest(MOST_BARS) for name, own in columns.items()}
-    height = 0.24 * max(3, *map(len, tops.values()))
-    figure, panels = _row_of(len(tops), title, (2.6, height), left=2.0)
-    for number, (panel, (name, top)) in enumerate(zip(panels, tops.items(), strict=True)):
-        places = np.arange(len(top))[::-1]
-        panel.hlines(places, 0, top.to_numpy(), f"C{number}", linewidth=10)
-        for place, label in zip(places, top.index, strict=True):  # far quicker than ticks
-            where = {"transform": panel.get_yaxis_transform(), "ha": "right", "va": "center"}
-            panel.text(-0.02, place, _short(label), fontsize=8, **where, **TEXT)
-        panel.set(yticks=[], ylim=(-0.7, len(top) - 0.3))
-        panel.set_xlabel(str(name), **TEXT)
+    height = 0.8 + 0.24 * max(map(len, tops.values()))
+    figure = Figure((4.5 * len(tops), height))
+    inches: dict[str, Any] = {"transform": figure.dpi_scale_trans}
+    write: Any = partial(figure.text, va="center", fontsize=8, **inches, **TEXT)
+    write(2.25 * len(tops), height - 0.2, title, ha="center", fontsize=11)
+    for number, (name, top) in enumerate(tops.items()):
+        left, rows = 4.5 * number + 1.9, height - 0.75 - 0.24 * np.arange(len(top))
+        ends = left + 2 * top.abs() / (top.abs().max() or 1)
+        write(left, height - 0.5, str(name), fontsize=10)
+        lines = [[(left, y), (end, y)] for y, end in zip(rows, ends, strict=True)]
+        colours = [f"C{number}" if value >= 0 else "0.6" for value in top]
+        figure.add_artist(LineCollection(lines, colors=colours, linewidths=10, **inches))
+        for y, end, (label, value) in zip(rows, ends, top.items(), strict=True):
+            write(left - 0.06, y, _short(label), ha="right")
+            write(end + 0.06, y, f"{value:.3g}")
     return figure
 
 
@@ -135,10 +142,9 @@ def _dots(panel: Any, x: "pd.Series[float]", y: "pd.Series[float]", colour: str)
     panel.plot(x.to_numpy()[::step], y.to_numpy()[::step], "o", markersize=5 if few else 4, **style)
 
 
-def _row_of(
-    count: int, title: str, size: tuple[float, float], left: float = 0.8
-) -> tuple[Figure, list[Any]]:
-    """Panels of `size`, each with a margin on its `left`, in inches."""
+def _row_of(count: int, title: str, size: tuple[float, float]) -> tuple[Figure, list[Any]]:
+    """Panels of `size` in inches."""
+    left = 0.8
     width, height = count * (left + size[0]) + 0.2, size[1] + 1
     figure, panels = Figure((width, height)), []
     figure.suptitle(title, y=1 - 0.12 / height, fontsize=11, **TEXT)

@@ -8,11 +8,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from stat import S_ISREG
 from typing import TYPE_CHECKING, Any
 from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
+from cachetools import LRUCache
 from filelock import BaseFileLock, FileLock
 from numpy.typing import NDArray
 
@@ -30,28 +32,30 @@ Outcome = NDArray[np.float32] | str  # a clip's features, or the reason why it h
 
 DIGEST_LENGTH = 32
 
+_recent: LRUCache[tuple[Path, str], NDArray[np.float32]] = LRUCache(
+    1 << 28, lambda values: values.nbytes + 500
+)
+
 
 class FeatureCache:
     """A file per row and extractor, so an interrupted job loses only the clips in hand."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, *, remember: bool = False) -> None:
+        """To `remember` is to keep some features in memory, for a sweep's further trials."""
+        self.root, self._remember = root, remember
 
     def clip_keys(self, clips: pd.Series) -> "pd.Series[str]":
         """Names for the clips' content, so a moved corpus keeps its features. Empty if no file."""
-        files = [path for path in {clip.path for clip in clips} if path and os.path.isfile(path)]
-        content = {}
+        paths, content = {clip.path for clip in clips if clip.path}, {}
         self.in_use("checksums")
-        with progress("Reading checksums", len(files), "file") as bar:
-            for path in files:
-                if os.access(path, os.R_OK):
-                    content[path] = self._content(path)
+        with progress("Reading checksums", len(paths), "file") as bar:
+            for path in paths:
+                content[path] = self._content(path)
                 bar.update()
 
         def key(clip: Clip) -> str:
-            if clip.path not in content:
-                return ""
-            return digest([content[clip.path], clip.start or 0.0, clip.end, *(clip.window or ())])
+            own = content[clip.path] if clip.path else ""
+            return own and _key(own, clip.start or 0.0, clip.end, *(clip.window or ()))
 
         return clips.map(key)
 
@@ -75,12 +79,18 @@ class FeatureCache:
         return FileLock(self.root / "locks" / f"{kind}-{digest(name)[:3]}")
 
     def has(self, shelf: Path, key: str) -> bool:
-        return (shelf / f"{key}.npz").exists()
+        return os.path.exists(f"{shelf}/{key}.npz")
 
     def read(self, shelf: Path, key: str) -> Outcome | None:
+        if self._remember and (shelf, key) in _recent:
+            return _recent[shelf, key]
         if (entry := self.read_arrays(shelf, key).get("outcome")) is None:
             return None
-        return str(entry) if entry.dtype.kind == "U" else entry
+        if entry.dtype.kind == "U":
+            return str(entry)
+        if self._remember and _recent.getsizeof(entry) <= _recent.maxsize:
+            _recent[shelf, key] = entry
+        return entry
 
     def write(self, shelf: Path, key: str, outcome: Outcome) -> None:
         self.write_arrays(shelf, key, {"outcome": outcome})
@@ -106,18 +116,25 @@ class FeatureCache:
 
     def _content(self, path: Path) -> str:
         """A file's checksum, remembered until the file is touched: corpora are slow to read."""
-        stat = path.stat()
+        try:
+            stat = path.stat()
+        except (OSError, ValueError):
+            return ""
         state = stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
-        return _remembered(self.root, path.absolute(), state)
+        return _remembered(self.root, path.absolute(), state) if S_ISREG(stat.st_mode) else ""
+
+
+@lru_cache(1 << 16, typed=True)
+def _key(*parts: object) -> str:
+    return digest(parts)
 
 
 @lru_cache(1 << 18)  # for a sweep's further trials
 def _remembered(root: Path, path: Path, state: tuple[int, ...]) -> str:
-    cache, shelf, key = (
-        FeatureCache(root),
-        root / "checksums",
-        digest([str(path.resolve()), *state]),
-    )
+    if not os.access(path, os.R_OK):
+        return ""
+    cache, shelf = FeatureCache(root), root / "checksums"
+    key = digest([str(path.resolve()), *state])
     if not isinstance(content := cache.read(shelf, key), str):
         cache.write(shelf, key, content := checksum(path))
     return content

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
 
-from omg.component import OneOrMore, UserPath
+from omg.component import OneOrMore, Some, UserPath
 from omg.config.settings import Modality
 from omg.data.copies import checksum
 from omg.data.feature_tables import feature_columns, read_features
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
 class FeatureTable(Extractor):
     """Tables joined by key: further tables add columns, rows or both."""
 
-    path: Annotated[tuple[UserPath, ...], OneOrMore, Field(min_length=1)]
+    path: Some[UserPath]
     columns: Annotated[tuple[str, ...], OneOrMore] | None = None  # None: all numeric, bar labels
     kind: Modality = "table"  # the modality that ablations know it by
 

@@ -22,4 +22,4 @@ def align(image: Image.Image, landmarks: NDArray[np.float32], size: int) -> Pixe
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
     pixels = np.asarray(image.reduce(factor))
     warped = cv2.warpAffine(pixels, matrix, (size, size), None, flags, cv2.BORDER_REPLICATE)
-    return np.asarray(warped, np.uint8)
+    return np.asarray(warped, np.uint8)[..., :3]

@@ -30,7 +30,9 @@ class FaceDetector:
         """Every face taller than the share `min_face` of the picture's short side."""
         scale = min(1.0, SMALLEST_FACE / (min_face * min(image.size)))
         small = image.resize((round(image.width * scale), round(image.height * scale)))
-        boxes = self.mtcnn.detect(small)[0] if min(small.size) > SMALLEST_FACE else None
+        boxes = (
+            self.mtcnn.detect(small.convert("RGB"))[0] if min(small.size) > SMALLEST_FACE else None
+        )
         if boxes is None:
             return np.zeros((0, 4), np.float32)
         return self.follow(image, np.asarray(boxes / scale, np.float32))
@@ -96,4 +98,4 @@ def crop(image: Image.Image, box: NDArray[np.float32], size: int) -> Pixels:
     Edges stay fractional: rounding them would turn float noise into whole-pixel jumps.
     """
     edges = tuple(inside(image, box).tolist())
-    return np.asarray(image.resize((size, size), Image.Resampling.BILINEAR, edges))
+    return np.asarray(image.resize((size, size), Image.Resampling.BILINEAR, edges))[..., :3]

@@ -8,6 +8,7 @@ import numpy as np
 from av import VideoFrame
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
+from PIL import Image
 
 Pixels = NDArray[np.uint8]  # (height, width, 3) in RGB, or (height, width) in grey
 Instants = NDArray[np.float64]  # ascending, in seconds
@@ -82,11 +83,18 @@ class Frame:
 
     def pixels(self, size: tuple[int, int] | None = None, *, grey: bool = False) -> Pixels:
         """The upright picture at `size` (width, height), or else at its own."""
-        size = size or self.size()
+        return self._converted(size or self.size(), "gray" if grey else "rgb24")
+
+    def image(self) -> Image.Image:
+        """In the mode RGBX, which Pillow takes without a copy."""
+        pixels: Any = self._converted(size := self.size(), "rgba")
+        return Image.frombuffer("RGBX", size, pixels, "raw", "RGBX", 0, 1)
+
+    def _converted(self, size: tuple[int, int], layout: str) -> Pixels:
         width, height = size[::-1] if self._turns % 2 else size
-        scaler = self.scalers.setdefault((width, height, grey), VideoReformatter())
+        scaler = self.scalers.setdefault((width, height, layout), VideoReformatter())
         scaled = scaler.reformat(
-            self.raw, width, height, "gray" if grey else "rgb24", interpolation="BICUBIC", threads=1
+            self.raw, width, height, layout, interpolation="BICUBIC", threads=1
         )
         rows = scaled.to_ndarray()[:: -1 if self.mirrored else 1]
         return np.ascontiguousarray(np.rot90(rows, self._turns), np.uint8)

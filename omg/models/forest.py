@@ -17,19 +17,18 @@ from safetensors.numpy import load_file, save_file
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.utils import gen_batches
 
-from omg.component import OneOrMore
+from omg.component import Some
 from omg.console import progress
 from omg.evaluation.metrics import Scores
 from omg.models.regressor import CHECKPOINT, Choice, Inputs, Regressor, Task, Vector
 
-Grid = Annotated[tuple[PositiveInt, ...], OneOrMore, Field(min_length=1)]
 STRIDE = 100  # trees between steps of the progress bar
 BATCH = 256  # rows
 
 
 class Forest(Regressor):
-    trees: Grid = (100,)
-    depth: Grid = (20,)
+    trees: Some[PositiveInt] = (100,)
+    depth: Some[PositiveInt] = (20,)
     max_features: Literal["sqrt"] | Annotated[float, Field(gt=0, le=1)] = "sqrt"  # per split
     _trees: "_Trees"
 

@@ -12,6 +12,7 @@ from sklearn.svm import SVR
 from threadpoolctl import threadpool_limits
 
 from omg.evaluation.metrics import Scores
+from omg.models.kernels import kernel_of
 from omg.models.regressor import Vector
 
 # `cut short` ran out of iterations. Larger Cs would need more still, and are `skipped`.
@@ -71,7 +72,7 @@ class KernelSearch:
                 products = products + added @ added[: len(self.x)].T
             norms = norms + np.square(added).sum(axis=1)
             for gamma in gammas:
-                yield count, gamma, _rbf(products, norms, gamma) if gamma else products
+                yield count, gamma, kernel_of(products, norms, norms[: len(self.x)], gamma=gamma)
 
     def _climb(self, kernels: Vector, count: int, gamma: float, epsilon: float) -> list[Trial]:
         """From the smallest C upwards."""
@@ -94,11 +95,3 @@ class KernelSearch:
                 binds = bool(np.abs(coefficients).max() >= cost)
             trials.append(Trial(count, gamma, epsilon, cost, status, scores))
         return trials
-
-
-def _rbf(products: Vector, norms: Vector, gamma: float) -> Vector:
-    """In place, since one matrix can take hundreds of megabytes."""
-    exponent = 2 * gamma * products
-    exponent -= gamma * norms[:, None]
-    exponent -= gamma * norms[: products.shape[1]]
-    return np.exp(exponent, out=exponent)

@@ -1,4 +1,4 @@
-"""Kernel ridge's linear algebra."""
+"""Kernels, and kernel ridge's linear algebra."""
 
 from collections.abc import Sequence
 
@@ -23,19 +23,33 @@ def inner_folds(groups: NDArray[np.str_] | None) -> Folds:
     return [held for _, held in GroupKFold(min(FOLDS, count)).split(groups, groups=groups)]
 
 
+def kernel_of(products: Vector, rows: Vector, basis: Vector, *, gamma: float) -> Vector:
+    """The RBF kernel, from dot products and both sides' squared norms. A gamma of 0 is linear."""
+    if not gamma:
+        return products
+    exponent = 2 * gamma * products  # and then in place: one matrix can take hundreds of megabytes
+    exponent -= gamma * rows[:, None]
+    exponent -= gamma * basis
+    return np.exp(exponent, out=exponent)
+
+
+def gammas_of(kernels: Sequence[str], gammas: Sequence[float]) -> list[float]:
+    return [gamma for kernel in kernels for gamma in (gammas if kernel == "rbf" else [0.0])]
+
+
+def squared_norms(rows: NDArray[np.floating]) -> Vector:
+    return np.asarray(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))
+
+
 class Products:
     """Dot products of rows with a basis, from which every kernel follows."""
 
     def __init__(self, x: Vector, basis: Vector) -> None:
         self._products = x @ basis.T
-        self._norms = [np.einsum("ij,ij->i", rows, rows) for rows in (x, basis)]
+        self._norms = squared_norms(x), squared_norms(basis)
 
     def kernel(self, gamma: float) -> Vector:
-        """A gamma of 0 stands for the linear kernel."""
-        if not gamma:
-            return self._products
-        distances = self._norms[0][:, None] + self._norms[1] - 2 * self._products
-        return np.asarray(np.exp(-gamma * distances))
+        return kernel_of(self._products, *self._norms, gamma=gamma)
 
 
 class System:

@@ -10,6 +10,7 @@ from sklearn.decomposition import KernelPCA
 from sklearn.utils import gen_batches
 
 from omg.component import Component
+from omg.models.kernels import kernel_of, squared_norms
 from omg.models.regressor import Inputs, Vector, spread_rows
 
 FILE = "reduction.safetensors"
@@ -53,7 +54,5 @@ class KernelPca(Component):
         products = np.zeros((len(a), len(b)))
         for columns in gen_batches(a.shape[1], SLICE):
             products += a[:, columns].astype(np.float64) @ b[:, columns].astype(np.float64).T
-        if self.kernel == "linear":
-            return products
-        first, second = (np.einsum("ij,ij->i", x, x, dtype=np.float64) for x in (a, b))
-        return np.asarray(np.exp(self.gamma * (2 * products - first[:, None] - second)))
+        gamma = self.gamma if self.kernel == "rbf" else 0
+        return kernel_of(products, squared_norms(a), squared_norms(b), gamma=gamma)

@@ -3,23 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import asdict, astuple, dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from safetensors.numpy import load_file, save_file
 from sklearn.utils import gen_batches
 
-from omg.component import OneOrMore
+from omg.component import Some
 from omg.console import progress
 from omg.evaluation.metrics import Metric, Scores
 from omg.models.anchors import expectation, likenesses
-from omg.models.kernels import Products, System, inner_folds
+from omg.models.kernels import Products, System, gammas_of, inner_folds
 from omg.models.regressor import CHECKPOINT, Choice, Inputs, Regressor, Task, Vector, spread_rows
 
-Some = Field(min_length=1)
 MOST_DEVIATIONS = 5.0  # so that a column which is all but constant in training cannot explode
 BATCH = 2048  # rows
 
@@ -36,11 +35,11 @@ class Ridge(Regressor):
     """Inputs are scaled to a total variance of 1, so alpha and gamma suit any width."""
 
     metric: Metric | None = "ccc"
-    kernel: Annotated[tuple[Literal["linear", "rbf"], ...], OneOrMore, Some] = ("linear",)
-    alpha: Annotated[tuple[PositiveFloat, ...], OneOrMore, Some] = (1.0,)
-    gamma: Annotated[tuple[PositiveFloat, ...], OneOrMore, Some] = (0.25,)
+    kernel: Some[Literal["linear", "rbf"]] = ("linear",)
+    alpha: Some[PositiveFloat] = (1.0,)
+    gamma: Some[PositiveFloat] = (0.25,)
     # Of the weights of typical ratings, see `anchors`. 0 regresses the rating itself.
-    sharpness: Annotated[tuple[NonNegativeFloat, ...], OneOrMore, Some] = (0.0,)
+    sharpness: Some[NonNegativeFloat] = (0.0,)
     # Ridge shrinks towards the mean, which CCC punishes. None rescales unless the metric is MSE.
     rescale: bool | None = None
     most_rows: PositiveInt = 6500  # past this, the model is built on an even sample of the rows
@@ -91,7 +90,7 @@ class Ridge(Regressor):
             inner_folds(task.train.groups),
         )
         rescale = self.metric_for(task) != "mse" if self.rescale is None else self.rescale
-        gammas = [g for kernel in self.kernel for g in (self.gamma if kernel == "rbf" else [0.0])]
+        gammas = gammas_of(self.kernel, self.gamma)
         with progress(f"Tuning {task.target}", len(gammas) * len(self.alpha), "setting") as bar:
             for gamma in gammas:
                 system, kernel = System(train.kernel(gamma), y, folds), validation.kernel(gamma)

@@ -14,14 +14,14 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from safetensors.numpy import load_file, save_file
 from sklearn.pipeline import Pipeline
 
-from omg.component import OneOrMore
+from omg.component import Some
 from omg.console import note, progress
 from omg.models.kernel_search import KernelSearch, Trial
+from omg.models.kernels import gammas_of
 from omg.models.regressor import CHECKPOINT, Choice, Inputs, Regressor, Task, Vector, spread_rows
 from omg.models.selection import Selector
 from omg.models.steps import BoundedSvr, PercentileClipper, Scaler, TopFeatures
 
-Grid = Annotated[tuple[PositiveFloat, ...], OneOrMore, Field(min_length=1)]
 SMALL = 2000  # rows; smaller problems get as many iterations as this one
 # What predicting needs. Arrays outlive scikit-learn's versions, which its own objects do not.
 STORED = (
@@ -37,12 +37,10 @@ class Svr(Regressor):
     most_counts: PositiveInt = 100  # with more features than this, counts are spaced by ratio
     # Every nth count gets the whole grid, the others its best setting, and the best the grid too.
     grid_every: PositiveInt = 1
-    kernel: Annotated[tuple[Literal["linear", "rbf"], ...], OneOrMore, Field(min_length=1)] = (
-        "rbf",
-    )
-    C: Grid = (1.0,)
-    gamma: Grid = (1.0,)
-    epsilon: Annotated[tuple[NonNegativeFloat, ...], OneOrMore, Field(min_length=1)] = (0.1,)
+    kernel: Some[Literal["linear", "rbf"]] = ("rbf",)
+    C: Some[PositiveFloat] = (1.0,)
+    gamma: Some[PositiveFloat] = (1.0,)
+    epsilon: Some[NonNegativeFloat] = (0.1,)
     iterations_per_row: PositiveInt = 10  # libsvm's, after which a fit is cut short
     search_rows: Annotated[int, Field(ge=10)] = 6500  # of each split; the last fit takes them all
     _pipeline: Pipeline
@@ -88,7 +86,7 @@ class Svr(Regressor):
         iterations = self._iterations(len(rows))
         search = KernelSearch(x[rows], labels[0], validation[held], labels[1], costs, iterations)
         counts = self._counts(x.shape[1])
-        gammas = [g for kernel in self.kernel for g in (self.gamma if kernel == "rbf" else [0.0])]
+        gammas = gammas_of(self.kernel, self.gamma)
         threads, size = torch.get_num_threads(), len(gammas) * len(epsilons) * len(costs)
         scouted = counts[:: -self.grid_every][::-1]
         others = [count for count in counts if count not in scouted]

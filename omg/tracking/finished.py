@@ -79,13 +79,15 @@ class FinishedRun:
         folder = self.folder("data")
         return Inventory.read(folder, targets, self.tags[names.DATA], synthetic=self.synthetic)
 
-    def results(self, targets: Sequence[str], keys: pd.Index) -> Results:
-        """With rows in the order of `keys`."""
+    def results(self, targets: Sequence[str], keys: pd.Index, *, train: bool = True) -> Results:
+        """With rows in the order of `keys`. Scores need no `train` rows, which are the most."""
         files = sorted(self.folder("predictions").glob("*.csv"))
-        parts = {file.stem: read_keyed(file, targets) for file in files}
+        parts = {
+            file.stem: read_keyed(file, targets) for file in files if train or file.stem != "train"
+        }
         if (folds := parts.pop(OUT_OF_FOLD, None)) is not None:
             folds = folds.loc[keys[keys.isin(folds.index)]]
-        predictions = pd.concat(parts.values())
+        predictions = pd.concat(parts.values()) if parts else pd.DataFrame(index=keys[:0])
         return Results(predictions.loc[keys[keys.isin(predictions.index)]], folds)
 
     def has(self, name: str) -> bool:

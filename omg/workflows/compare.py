@@ -44,7 +44,8 @@ def side_by_side(runs: Mapping[str, FinishedRun], *, with_intervals: bool = True
         first = next(iter(alike.values()))
         data = first.inventory(first.targets)
         systems = {
-            name: run.results(first.targets, data.split.index) for name, run in alike.items()
+            name: run.results(first.targets, data.split.index, train=False)
+            for name, run in alike.items()
         }
         tables.append(standings(data, systems, with_intervals=with_intervals).assign(data=number))
     table = pd.concat(tables, ignore_index=True)

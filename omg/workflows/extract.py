@@ -39,7 +39,7 @@ def extractor_of(settings: TrainSettings) -> Extractor:
 
 
 def workplace(settings: Extracting) -> Workplace:
-    cache, device = FeatureCache(settings.cache_dir), choose_device(settings.device)
+    cache, device = FeatureCache(settings.cache_dir, remember=True), choose_device(settings.device)
     return Workplace(cache, device, settings.max_broken, settings.ray)
 
 

@@ -4,7 +4,6 @@ import math
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
 from statistics import fmean
 from typing import Any
 
@@ -16,6 +15,7 @@ from omg.evaluation.metrics import score
 from omg.evaluation.results import HELD_OUT, OUT_OF_FOLD
 from omg.evaluation.standings import ranked
 from omg.evaluation.tables import standings_sheet
+from omg.process import load_for_good
 from omg.tracking import location, names
 from omg.tracking.active import ActiveRun
 from omg.tracking.connection import open_store
@@ -56,7 +56,7 @@ def tracked(
 def attempt(verb: str, settings: Choosing, trial: Trial) -> float:
     """Carry out a trial, and return its merit in (cross-)validation: higher is better."""
     trial.metric = metric = settings.metric or "ccc"
-    outcome: Outcome = import_module(f"omg.workflows.{verb}").work(settings, trial)
+    outcome: Outcome = load_for_good(f"omg.workflows.{verb}").work(settings, trial)
     parts = dict(outcome.results.parts(outcome.data.split))
     part, truth = OUT_OF_FOLD if OUT_OF_FOLD in parts else "validation", outcome.data.labels
     scores = [score(truth[t], parts[part][t]) if part in parts else None for t in truth]

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import torch
+from huggingface_hub.utils.tqdm import enable_progress_bars
 from pydantic import AfterValidator
 from torch import Tensor, nn
 
@@ -45,6 +46,7 @@ def opening(name: str, example: str) -> Iterator[Any]:
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    enable_progress_bars()  # the hub's own, since a first download takes minutes
     with loading(name, f"give a hub name or a folder, as in {example}"):
         yield transformers
 

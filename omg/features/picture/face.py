@@ -74,7 +74,7 @@ class _FaceViewing(SampledViewing):
     def see(self, frames: Sequence[Frame]) -> Iterator[Sighting]:
         faces, owners = [], []
         for frame in frames:
-            image = Image.fromarray(frame.pixels())
+            image = frame.image()
             people, boxes = self._tracker.update(image, frame.time)
             if people:
                 faces += self._extractor.cut(image, boxes, self._device)
