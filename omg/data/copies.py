@@ -1,6 +1,8 @@
 """Finding identical clips, which a split must not part."""
 
 import hashlib
+import os
+import zlib
 from collections import Counter
 from pathlib import Path
 
@@ -15,12 +17,20 @@ def checksum(path: Path) -> str:
 
 
 def copies(clips: pd.Series) -> "pd.Series[str]":
-    """A name that identical clips share. Only files of equal size are read."""
-    sizes = {p: p.stat().st_size for p in {clip.path for clip in clips} if p and p.is_file()}
-    counts = Counter(sizes.values())
-    names = {path: checksum(path) if counts[size] > 1 else path for path, size in sizes.items()}
+    """A name that identical clips share. Only files that start alike are read to their end."""
+    starts = {path: _start(path) for path in {clip.path for clip in clips} if path}
+    counts = Counter(starts.values())
+    names = {p: checksum(p) if counts[own] > 1 else p for p, own in starts.items() if own}
 
     def name(clip: Clip) -> str:
         return f"{names[clip.path]} {clip.start or 0} {clip.end}" if clip.path in names else ""
 
     return clips.map(name)
+
+
+def _start(path: Path) -> tuple[int, int] | None:
+    """Size and first bytes. Sizes alone are all equal in a corpus of sounds of one length."""
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return None
+    with path.open("rb") as file:
+        return path.stat().st_size, zlib.crc32(file.read(1 << 14))

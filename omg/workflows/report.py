@@ -30,21 +30,21 @@ def main(settings: ReportSettings) -> None:
         sheet = standings_sheet(data, table, settings.metric, {n: named[n].id for n in order})
         sections = [Section("Comparison", [sheet])]
         if settings.output.suffix.lower() == ".html":
-            sections += _close_look(store, focus, trusted=settings.trust)
+            sections += _close_look(
+                store, focus or named[next(iter(order))], trusted=settings.trust
+            )
         write_report(settings.output, f"omg report: {data}", sections, table)
     print(f"Wrote {settings.output}: {len(runs)} runs")
 
 
-def _chosen(store: Store, settings: ReportSettings) -> tuple[FinishedRun, list[FinishedRun]]:
-    """The run to look at closely, and the runs to compare. Among `runs`, that is the best one."""
-    listed = [run for run_id in settings.runs or () for run in store.expand(run_id)]
-    focus = None if listed and settings.run == "latest" else store.get(settings.run)
-    runs = listed or store.finished(focus.data_tags if focus else {})
+def _chosen(store: Store, settings: ReportSettings) -> tuple[FinishedRun | None, list[FinishedRun]]:
+    """The run to look at closely, unless that is the best of `runs`, and the runs to compare."""
+    runs = [run for run_id in settings.runs or () for run in store.expand(run_id)]
+    focus = None if runs and settings.run == "latest" else store.get(settings.run)
+    if focus and not runs:
+        runs = [run for run in store.finished(focus.data_tags) if run.targets == focus.targets]
     runs.sort(key=lambda run: -run.merit(settings.metric, run.targets) / len(run.targets))
-    if focus and not listed:
-        runs = [run for run in runs if run.targets == focus.targets]
-    focus = focus or runs[0]
-    return focus, list({run.id: run for run in [*runs[: settings.top], focus]}.values())
+    return focus, list({run.id: run for run in [*runs[: settings.top], focus] if run}.values())
 
 
 def _close_look(store: Store, run: FinishedRun, *, trusted: bool) -> Iterator[Section]:
