@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator
-from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -88,19 +88,18 @@ class Recording:
     ) -> Iterator[av.AudioFrame | av.VideoFrame]:
         """A few bad packets are passed over, as in a player."""
         good = bad = 0
-        for packet, _ in self._packets(container, streams) if streams else ():
+        packets = (packet for packet, _ in self._packets(container, streams)) if streams else ()
+        sources: Iterator[Any] = chain(packets, streams)
+        for source in sources:
             try:
-                yield from packet.decode()
-                good += 1
+                frames = _rest(source) if isinstance(source, Stream) else source.decode()
             except av.InvalidDataError:
                 bad += 1
+            else:
+                good += len(frames)
+                yield from frames
         if bad > min(good, 2 + MOST_BAD * good):
             raise BrokenMediaError(f"{bad} of its {good + bad} packets are damaged")
-        for stream in streams:
-            with suppress(av.InvalidDataError):
-                for frame in stream.codec_context.decode(None):  # type: ignore[attr-defined]
-                    frame.time_base = stream.time_base
-                    yield frame
 
     def _find_entry(self) -> float:
         """Where to seek to. In MPEG streams a seek can land past the keyframe that is needed."""
@@ -170,6 +169,13 @@ class Recording:
     def _opens_held(self) -> bool:
         """Whether the first picture is one that appeared before the segment."""
         return bool(self.timeline and self.timeline.opens_held)
+
+
+def _rest(stream: Any) -> list[Any]:
+    """The frames that a decoder still holds."""
+    for frame in (frames := list(stream.codec_context.decode(None))):
+        frame.time_base = stream.time_base
+    return frames
 
 
 def _time(packet: "av.Packet[Any]", zero: float) -> float | None:
