@@ -152,6 +152,10 @@ class Command:
     def children(self, run_id):
         return [run for run in self.runs() if run.data.tags.get("mlflow.parentRunId") == run_id]
 
+    def members(self, run_id):
+        params = self.client.get_run(run_id).data.params
+        return {key[7:]: value for key, value in params.items() if key.startswith("member.")}
+
     def logged(self, run_id, part="test"):
         return read(self.artifacts(run_id) / f"predictions/{part}.csv")
 

@@ -39,7 +39,7 @@ def test_a_manifest_as_typed(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("file,arousal\na.mp4,1\n", "no column 'path'"),
+        ("what,arousal\na.mp4,1\n", "no column 'path'"),
         ("path,start,end,arousal\na.mp4,5,2,1\n", "row 2: start 5 and end 2"),
         ("path,split,arousal\na.mp4,holdout,1\n", "unknown split 'holdout'"),
         ("path,arousal\na.mp4,1\n", "none can be held out"),

@@ -2,9 +2,13 @@
 
 import shutil
 from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from omg.data.corpus import Clip
 from omg.data.seconds import around
@@ -140,3 +144,23 @@ def test_windows_hear_exactly_their_seconds(tmp_path):
     expected = [(5.5, 0.0275), (10, 0.075), (10, 0.085), (5.5, 0.1725)]
     assert np.array(windows[:4]) == pytest.approx(np.array(expected), abs=1e-5)
     assert windows[4] == "no sound"
+
+
+@pytest.fixture(scope="module")
+def ramps(tmp_path_factory):
+    """Eight seconds, in which the picture and the sound each tell the time."""
+    path, sound = tmp_path_factory.mktemp("ramps") / "a.mov", np.arange(64_000) / 80_000
+    frames = [plain(6 * n) for n in range(40)]
+    return write_media(path, frames, 5, sound, 8000, sound_codec="pcm_f32le")
+
+
+@given(st.sets(st.integers(0, 7), min_size=1), st.integers(1, 12))
+def test_any_window_holds_its_own_seconds_whatever_the_others(ramps, seconds, window):
+    clips = [around(Clip(ramps), second, window) for second in seconds]
+    with TemporaryDirectory() as cache:
+        seen, heard = (extract(clips, own, Path(cache)) for own in (Brightness(), Loudness()))
+    for clip, picture, sound in zip(clips, seen, heard, strict=True):
+        start, end = max(clip.window[0], 0), min(clip.window[1], 8)
+        inside = [6 * n for n in range(40) if start <= n / 5 < end]
+        assert picture == pytest.approx(np.mean(inside), abs=1.5)
+        assert sound == pytest.approx([end - start, (start + end) / 20], abs=1e-4)

@@ -17,10 +17,6 @@ def quick(*members):
     return [f"member.{name}.regressor.forest.trees=[10,20]" for name in members]
 
 
-def logged(omg, run_id):
-    return read(omg.artifacts(run_id) / "predictions/test.csv")
-
-
 def test_codebooks_and_reductions_are_stored_and_see_no_test_clip(omg, manifest, tmp_path_factory):
     small = (
         "member.dense_sift.features.codebook.components=4",
@@ -31,7 +27,7 @@ def test_codebooks_and_reductions_are_stored_and_see_no_test_clip(omg, manifest,
     run_id = omg("run", *words, f"data.path={manifest}", "fusion.select=false").run_id
     assert omg.metrics(run_id)["test_pcc_arousal"] > 0.7
     omg("predict", f"input={manifest}", f"cache_dir={omg.folder}/empty")
-    expected = logged(omg, run_id)
+    expected = omg.logged(run_id)
     predicted = read(omg.folder / "predictions.csv").loc[expected.index]
     pd.testing.assert_frame_equal(predicted, expected, atol=1e-4, rtol=0)
 
@@ -143,7 +139,7 @@ def test_precomputed_features_need_no_media_and_leak_no_rating(omg, tables):
     )
     assert "add table=FILE" in omg.fails("predict", "input=ratings.csv")
     omg("predict", "input=ratings.csv", "table=f.csv")
-    expected = logged(omg, run_id)
+    expected = omg.logged(run_id)
     pd.testing.assert_frame_equal(
         read(omg.folder / "predictions.csv").loc[expected.index], expected
     )

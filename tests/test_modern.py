@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.conftest import Command
-from tests.making import absolute, member_ids, read, tone, write_media
+from tests.making import absolute, read, tone, write_media
 
 
 def data(path):
@@ -49,7 +49,7 @@ def assert_predicts_what_it_logged(omg, run_id, path, tmp_path):
 
 
 def test_the_default_system_is_cross_validated_and_fused(module_omg, system, spoken, tmp_path):
-    omg, members = module_omg, member_ids(module_omg, system.run_id)
+    omg, members = module_omg(module_omg, system.run_id)
     assert sorted(members) == ["audiovisual", "face", "speech", "text"]
     assert "chosen.arousal.layers" in omg.client.get_run(members["face"]).data.params
     assert len(table_of(omg, system.run_id, "out_of_fold")) == 40
@@ -64,7 +64,7 @@ def test_a_refit_is_not_scored_on_the_validation_rows_it_learnt(
 ):
     words = "model=speech", f"features.network={networks['whisper']}"
     plain = module_omg("train", *data(spoken), *words).run_id
-    refitted = member_ids(module_omg, system.run_id)["speech"]
+    refitted = module_omg.members(system.run_id)["speech"]
     for part, same in (("validation", True), ("test", False)):
         assert (
             table_of(module_omg, plain, part).equals(table_of(module_omg, refitted, part)) == same
@@ -81,7 +81,7 @@ def test_held_out_labels_change_no_prediction_of_their_own(
     other = Command(tmp_path, module_omg.cache_dir)
     again = run_system(other, tmp_path / "changed.csv", networks, "without=face")
     before, after = (
-        table_of(omg, member_ids(omg, run.run_id)["speech"], "out_of_fold")
+        table_of(omg(omg, run.run_id)["speech"], "out_of_fold")
         for omg, run in ((module_omg, system), (other, again))
     )
     unchanged = np.isclose(before, after).all(axis=1)
@@ -90,7 +90,7 @@ def test_held_out_labels_change_no_prediction_of_their_own(
 
 
 def test_two_runs_are_compared_on_the_same_draws(module_omg, system):
-    members = member_ids(module_omg, system.run_id)
+    members = module_omg.members(system.run_id)
     out = module_omg("compare", f"runs=[{members['text']},{members['speech']}]").out
     row = next(r for r in out.split("Cross-validation")[1].splitlines() if "CCC arousal" in r)
     assert row.split("|")[5].strip() == "speech"
@@ -105,7 +105,7 @@ def test_members_that_the_data_cannot_feed_are_left_out(omg, manifest, spoken, n
     words_only = run_system(
         omg, tmp_path / "words.csv", networks, "member.face.features.network=a/b"
     )
-    assert list(member_ids(omg, words_only.run_id)) == ["text"]
+    assert list(omg.members(words_only.run_id)) == ["text"]
 
 
 def test_context_is_read_when_predicting_too(omg, spoken, networks, tmp_path, monkeypatch):

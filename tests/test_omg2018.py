@@ -25,11 +25,6 @@ def run_system(omg, manifest, backbone, *words):
     return omg("run", "experiment=omg2018", *data, f"backbone={backbone}", *QUICK, *words)
 
 
-def member_ids(omg, run_id):
-    params = omg.client.get_run(run_id).data.params
-    return {key[7:]: value for key, value in params.items() if key.startswith("member.")}
-
-
 @pytest.fixture(scope="module")
 def system(module_omg, manifest, backbone):
     return run_system(module_omg, manifest, backbone)
@@ -43,11 +38,11 @@ def omg(module_omg, system):
 def test_it_prints_a_row_per_member_and_learns(omg, system):
     rows = [line.split()[1] for line in system.out.split("Test: ")[1].splitlines() if "8/8" in line]
     assert rows == [*MEMBERS, "smlr"]
-    assert omg.metrics(member_ids(omg, system.run_id)["audio_svr"])["test_ccc_arousal"] > 0.7
+    assert omg.metrics(omg.members(system.run_id)["audio_svr"])["test_ccc_arousal"] > 0.7
 
 
 def test_runs_hold_their_config_scores_curves_and_predictions(omg, system, manifest):
-    run_id = member_ids(omg, system.run_id)["frame_lstm"]
+    run_id = omg.members(system.run_id)["frame_lstm"]
     run, folder = omg.client.get_run(run_id), omg.artifacts(run_id)
     assert (run.data.tags["omg.kind"], run.data.tags["omg.model"]) == ("train", "frame_lstm")
     assert yaml.safe_load((folder / "config.yaml").read_text())["regressor"]["hidden"] == 32
@@ -62,7 +57,7 @@ def test_runs_hold_their_config_scores_curves_and_predictions(omg, system, manif
 
 
 def test_the_fusion_logs_its_members_and_leaves_one_out_for_arousal(omg, system):
-    members, metrics = member_ids(omg, system.run_id), omg.metrics(system.run_id)
+    members, metrics = omg.members(system.run_id), omg.metrics(system.run_id)
     assert sorted(members) == sorted(MEMBERS)
     assert "weight_frame_mlp_arousal" not in metrics
     total = sum(metrics[f"weight_{m}_valence"] * omg.logged(members[m])["valence"] for m in MEMBERS)
@@ -91,7 +86,7 @@ def test_clips_are_predicted_from_what_they_have(omg, system, tmp_path):
     (tmp_path / "notes.doc").write_text("not a clip")
     result = omg("predict", f"run={system.run_id}", f"input={tmp_path}")
     fused = read(omg.folder / "predictions.csv")
-    omg("predict", f"run={member_ids(omg, system.run_id)['audio_svr']}", f"input={tmp_path}")
+    omg("predict", f"run={omg.members(system.run_id)['audio_svr']}", f"input={tmp_path}")
     pd.testing.assert_frame_equal(fused, read(omg.folder / "predictions.csv"))
     assert fused.notna().all(axis=1).to_dict() == {"broken.mp4": False, "voice.wav": True}
     assert "broken.mp4: it cannot be decoded" in result.err
@@ -109,7 +104,7 @@ def test_other_test_labels_and_clips_change_no_model(omg, system, manifest, back
     assert "Extracted 6 clips; 40 were in the cache" in again.err
 
     def models(omg, run_id):
-        folders = {m: omg.artifacts(run) / "model" for m, run in member_ids(omg, run_id).items()}
+        folders = {m: omg.artifacts(run) / "model" for m, run in omg.members(run_id).items()}
         return {
             (m, f.relative_to(at)): f.read_bytes()
             for m, at in folders.items()
@@ -122,10 +117,10 @@ def test_other_test_labels_and_clips_change_no_model(omg, system, manifest, back
 
 def test_fuse_finds_the_runs_and_ablates(omg, system, manifest):
     fused = omg("fuse", "fusion=smlr", "data=manifest", f"data.path={manifest}", "output=fused.csv")
-    assert member_ids(omg, fused.run_id) == member_ids(omg, system.run_id)
+    assert omg.members(fused.run_id) == omg.members(system.run_id)
     pd.testing.assert_frame_equal(read(omg.folder / "fused.csv"), omg.logged(system.run_id))
-    runs = f"runs=[{','.join(member_ids(omg, system.run_id).values())}]"
-    assert sorted(member_ids(omg, omg("fuse", runs, "without=frame").run_id)) == [
+    runs = f"runs=[{','.join(omg.members(system.run_id).values())}]"
+    assert sorted(omg.members(omg("fuse", runs, "without=frame").run_id)) == [
         "audio_svr",
         "face_mlp",
     ]
@@ -137,7 +132,7 @@ def test_runs_on_other_data_are_refused_with_the_difference(omg, system, manifes
     table[:-1].to_csv(tmp_path / "other.csv", index=False)
     words = "model=audio_svr", "regressor.most_counts=2", "regressor/selector=relieff"
     other = omg("train", "data=manifest", f"data.path={tmp_path}/other.csv", *words).run_id
-    error = omg.fails("fuse", f"runs=[{member_ids(omg, system.run_id)['face_mlp']},{other}]")
+    error = omg.fails("fuse", f"runs=[{omg.members(system.run_id)['face_mlp']},{other}]")
     for difference in ("only in the first", "in different splits", "different arousal labels"):
         assert difference in error
 

@@ -20,7 +20,7 @@ def explain(error: Exception, verb: str) -> str | None:
     if isinstance(error, HydraException | OmegaConfBaseException):  # some are OSErrors too
         return without_credentials(messages.explain(error, verb))
     if any(os.strerror(code) in str(error) for code in NO_ROOM):  # libraries wrap these variously
-        where = getattr(error, "filename", None) or "a file"
+        where = getattr(error, "filename2", None) or getattr(error, "filename", None) or "a file"
         return f"there is no room to write {where}; free some (`omg cache`), and run this again"
     return without_credentials(str(error)) if isinstance(error, OmgError | OSError) else None
 
