@@ -49,7 +49,7 @@ def assert_predicts_what_it_logged(omg, run_id, path, tmp_path):
 
 
 def test_the_default_system_is_cross_validated_and_fused(module_omg, system, spoken, tmp_path):
-    omg, members = module_omg(module_omg, system.run_id)
+    omg, members = module_omg, module_omg.members(system.run_id)
     assert sorted(members) == ["audiovisual", "face", "speech", "text"]
     assert "chosen.arousal.layers" in omg.client.get_run(members["face"]).data.params
     assert len(table_of(omg, system.run_id, "out_of_fold")) == 40
@@ -81,7 +81,7 @@ def test_held_out_labels_change_no_prediction_of_their_own(
     other = Command(tmp_path, module_omg.cache_dir)
     again = run_system(other, tmp_path / "changed.csv", networks, "without=face")
     before, after = (
-        table_of(omg(omg, run.run_id)["speech"], "out_of_fold")
+        table_of(omg, omg.members(run.run_id)["speech"], "out_of_fold")
         for omg, run in ((module_omg, system), (other, again))
     )
     unchanged = np.isclose(before, after).all(axis=1)
