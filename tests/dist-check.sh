@@ -10,6 +10,7 @@ git clone --quiet . "$scratch/source"
 "$PYTHON" -m build --outdir "$scratch/dist" "$scratch/source" >/dev/null
 for source in "$scratch"/dist/*.whl "git+file://$checkout"; do
   echo "== $source"
+  cd "$scratch"
   rm -rf "$scratch/env" "$scratch/empty" "$scratch/cache"
   "$PYTHON" -m venv "$scratch/env"
   "$scratch/env/bin/pip" install --quiet "$source"
