@@ -13,7 +13,7 @@ from omg.media.sound import Samples
 def write_clip(
     path: Path, frames: Sequence[Pixels], frame_rate: int, sound: Samples, sample_rate: int
 ) -> None:
-    """Write H.264 and AAC. The same input gives the same bytes, so caches and runs still match."""
+    """Write H.264 and AAC. The same input can give slightly different pictures each time."""
     with replacing(path) as scratch, av.open(str(scratch), "w") as container:
         video = container.add_stream("h264", frame_rate, options={"crf": "20", "threads": "1"})
         video.height, video.width = frames[0].shape[:2]
