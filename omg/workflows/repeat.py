@@ -21,7 +21,7 @@ from omg.workflows.corpus import read_corpus
 from omg.workflows.fuse import fuse
 from omg.workflows.members import from_runs, gather, member_runs
 from omg.workflows.outcome import Outcome
-from omg.workflows.train import recipe_of, suited, train_all
+from omg.workflows.train import recipe_of, suited, train_one
 
 
 def main(settings: OfRun) -> None:
@@ -67,10 +67,7 @@ def _repeat(store: Store, run: FinishedRun, settings: OfRun) -> Outcome:
                 f"{'; '.join(differences)}; restore it, or train a new run"
             )
         plan = training, suited(recipe_of(training), training.name, corpus)
-        (member,) = train_all(store, [plan], corpus, inventory, reuse=False)
-    if isinstance(member, Exception):
-        raise member
-    return Outcome(str(member.run_id), inventory, {member.name: member.results})
+        return train_one(store, plan, corpus, inventory, reuse=False)
 
 
 def _verdict(run: FinishedRun, before: pd.DataFrame, after: pd.DataFrame) -> str:

@@ -37,7 +37,19 @@ def work(settings: TrainSettings, trial: Trial | None = None) -> Outcome:
     recipe, (corpus, inventory) = recipe_of(settings), read_corpus(settings)
     plan, reuse = (settings, suited(recipe, settings.name, corpus)), trial and not settings.force
     with open_store() as store:
-        (member,) = train_all(store, [plan], corpus, inventory, reuse=bool(reuse), trial=trial)
+        return train_one(store, plan, corpus, inventory, reuse=bool(reuse), trial=trial)
+
+
+def train_one(
+    store: Store,
+    plan: tuple[TrainSettings, Recipe],
+    corpus: Corpus,
+    inventory: Inventory,
+    reuse: bool,
+    trial: Trial | None = None,
+) -> Outcome:
+    """Train a model that has no others to fall back on, so that its refusal is raised."""
+    (member,) = train_all(store, [plan], corpus, inventory, reuse=reuse, trial=trial)
     if isinstance(member, UntrainableError):
         raise member
     assert member.run_id
